@@ -1,0 +1,29 @@
+"""Fast, certified sparse classifiers: l1-regularized logistic regression and its relatives."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from . import threads as _threads  # noqa: F401  (must see every fork, even one before the first fit)
+
+if TYPE_CHECKING:
+    from .errors import ConvergenceWarning as ConvergenceWarning
+    from .errors import FormatError as FormatError
+
+# Names load on first use, so that a command's --help does not wait for NumPy and SciPy.
+_HOMES = {
+    "ConvergenceWarning": "errors",
+    "FormatError": "errors",
+}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

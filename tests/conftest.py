@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def reference_folder():
+    """The folder of real data sets and sample files, which are not distributed with the project."""
+    folder = Path(os.environ.get("L1LOGREG_REFERENCE", Path(__file__).parents[2] / "shared"))
+    if not folder.is_dir():
+        pytest.skip("no reference data: set L1LOGREG_REFERENCE to its folder")
+    return folder
