@@ -8,11 +8,19 @@ from . import threads as _threads  # noqa: F401  (must see every fork, even one 
 if TYPE_CHECKING:
     from .errors import ConvergenceWarning as ConvergenceWarning
     from .errors import FormatError as FormatError
+    from .io.matrix_market import read_matrix_market as read_matrix_market
+    from .io.matrix_market_writer import write_matrix_market as write_matrix_market
+    from .io.svmlight import read_svmlight as read_svmlight
+    from .io.svmlight_writer import write_svmlight as write_svmlight
 
 # Names load on first use, so that a command's --help does not wait for NumPy and SciPy.
 _HOMES = {
     "ConvergenceWarning": "errors",
     "FormatError": "errors",
+    "read_matrix_market": "io.matrix_market",
+    "write_matrix_market": "io.matrix_market_writer",
+    "read_svmlight": "io.svmlight",
+    "write_svmlight": "io.svmlight_writer",
 }
 
 __all__ = sorted(_HOMES)

@@ -9,3 +9,5 @@ py.install_sources(
 )
 
 py.extension_module('_cpu', '_cpu.pyx', cython_args: cython_args, install: true, subdir: 'l1logreg')
+
+subdir('io')

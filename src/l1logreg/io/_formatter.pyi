@@ -1,0 +1,15 @@
+from numpy.typing import NDArray
+
+class Formatter:
+    def table(self, values: NDArray) -> memoryview: ...
+    def coordinate(self, rows: NDArray, columns: NDArray, values: NDArray) -> memoryview: ...
+    def svmlight(
+        self,
+        targets: NDArray,
+        costs: NDArray,
+        widths: NDArray,
+        columns: NDArray,
+        values: NDArray,
+        first: int,
+        ending: bytes,
+    ) -> memoryview: ...

@@ -1,0 +1,13 @@
+from numpy.typing import NDArray
+
+class Tokenizer:
+    n_lines: int
+    def array(self, text: memoryview) -> tuple[NDArray, NDArray]: ...
+    def coordinate(
+        self, text: memoryview, n_rows: int, n_columns: int, pattern: bool
+    ) -> tuple[NDArray, NDArray, NDArray, NDArray]: ...
+    def svmlight(
+        self, text: memoryview, zero_based: bool, n_columns: int
+    ) -> tuple[NDArray, NDArray, NDArray, NDArray, NDArray, NDArray]: ...
+
+def run_starts(ascending: NDArray, count: int) -> NDArray: ...
