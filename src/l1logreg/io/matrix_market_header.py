@@ -72,7 +72,8 @@ def read_header(source: Source) -> Header:
 def _banner_words(source: Source, text: bytes) -> list[str]:
     words = text.lower().split()
     if len(words) != len(_BANNER_WORDS):
-        raise source.error(f"the banner must have five words, as in {_EXAMPLE}", source.line)
+        cause = f"the banner must have five words, as in {_EXAMPLE}, but it goes on {quoted(text.strip())}"
+        raise source.error(cause, source.line)
     for word, (role, known) in zip(words, _BANNER_WORDS.items(), strict=True):
         if word.decode("latin-1") not in known:
             cause = f"the {role} {quoted(word)} is not supported; it must be {' or '.join(known)}"
