@@ -1,4 +1,4 @@
-"""Write this folder's made-up example: 40 Gaussian features, of which 2, 7, 13, 21 and 34 decide the class."""
+"""Write the made-up example here: 40 Gaussian features, of which 2, 7, 13, 21 and 34 decide the class."""
 
 from pathlib import Path
 
