@@ -12,14 +12,22 @@ if TYPE_CHECKING:
     from .io.matrix_market_writer import write_matrix_market as write_matrix_market
     from .io.svmlight import read_svmlight as read_svmlight
     from .io.svmlight_writer import write_svmlight as write_svmlight
+    from .logistic.model import LogisticModel as LogisticModel
+    from .logistic.model import LogisticPath as LogisticPath
+    from .measures import Evaluation as Evaluation
+    from .measures import evaluate as evaluate
 
 # Names load on first use, so that a command's --help does not wait for NumPy and SciPy.
 _HOMES = {
     "ConvergenceWarning": "errors",
+    "Evaluation": "measures",
     "FormatError": "errors",
+    "LogisticModel": "logistic.model",
+    "LogisticPath": "logistic.model",
+    "evaluate": "measures",
     "read_matrix_market": "io.matrix_market",
-    "write_matrix_market": "io.matrix_market_writer",
     "read_svmlight": "io.svmlight",
+    "write_matrix_market": "io.matrix_market_writer",
     "write_svmlight": "io.svmlight_writer",
 }
 

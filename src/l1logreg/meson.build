@@ -1,13 +1,35 @@
 py.install_sources(
   '__init__.py',
   '_builds.py',
+  '_core.pyi',
   '_cpu.pyi',
+  '_kernel_module.py',
+  'classifier.py',
   'errors.py',
+  'labels.py',
+  'linear_model.py',
+  'measures.py',
   'py.typed',
+  'tables.py',
   'threads.py',
   subdir: 'l1logreg',
 )
 
 py.extension_module('_cpu', '_cpu.pyx', cython_args: cython_args, install: true, subdir: 'l1logreg')
 
+kernel_headers = include_directories('_kernels')
+foreach suffix, vector_args : kernel_builds
+  py.extension_module(
+    '_core' + suffix, '_core.pyx',
+    cython_args: cython_args + ['--module-name', 'l1logreg._core' + suffix],
+    c_args: kernel_args + vector_args,
+    include_directories: kernel_headers,
+    dependencies: openmp,
+    install: true,
+    subdir: 'l1logreg',
+  )
+endforeach
+
+subdir('matrix')
+subdir('logistic')
 subdir('io')

@@ -1,0 +1,86 @@
+"""What every fitted model offers, whatever its kind."""
+
+import os
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .labels import as_labels, as_sample_weights, codes_among
+from .measures import measure_named
+
+
+class Iteration(NamedTuple):
+    """One entry of a model's `history`: the state at a moment when the duality gap was computed."""
+
+    iteration: int
+    """Steps taken so far."""
+    objective: float
+    gap: float
+    step: float
+    """The length of the last step, where 1 is a full Newton step."""
+    sweeps: int
+    """Coordinate sweeps so far."""
+    cg_iterations: int
+    """Conjugate-gradient iterations so far."""
+    n_nonzero: int
+    seconds: float
+
+
+class Saveable:
+    """A result that `load_model` can bring back."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that `load_model` opens. The file is written whole or not at all."""
+        from .io.model_file import save_model  # io stands above the models, so it loads only here
+
+        save_model(self, path)
+
+
+class Classifier(Saveable, ABC):
+    """A fitted model: prediction and losses, from the class scores that its kind defines."""
+
+    classes: NDArray[Any]
+
+    @abstractmethod
+    def class_scores(self, X: Any) -> NDArray[np.float64]:
+        """Return a column for each class; a row's largest entry (the first of equals) is its prediction."""
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the predicted label of each row."""
+        return self.classes[self.class_scores(X).argmax(axis=1)]
+
+    def loss(
+        self,
+        X: Any,
+        y: ArrayLike,
+        loss: str = "classiferror",
+        *,
+        sample_weight: ArrayLike | None = None,
+        **options: Any,
+    ) -> float:
+        """Return `"classiferror"`, `"quadratic"`, `"logloss"` or `"auc"` on labelled rows.
+
+        Further options, such as a logistic model's `offset`, go to the prediction.
+        """
+        measure = measure_named(loss)
+        if loss in ("quadratic", "logloss") and not isinstance(self, ProbabilisticClassifier):
+            raise ValueError(f"{loss!r} needs probabilities, which a {type(self).__name__} does not give")
+        scores = self.class_scores(X, **options)
+        codes = codes_among(self.classes, as_labels(y, len(scores)))
+        if len(codes) == 0:
+            raise ValueError("X has no rows")
+        return measure(scores, codes, as_sample_weights(sample_weight, len(codes)))
+
+
+class ProbabilisticClassifier(Classifier):
+    """A classifier whose class scores are log-probabilities."""
+
+    def predict_log_proba(self, X: Any, **options: Any) -> NDArray[np.float64]:
+        """Return the logarithm of `predict_proba`, accurate even where a probability rounds to 0 or 1."""
+        return self.class_scores(X, **options)
+
+    def predict_proba(self, X: Any, **options: Any) -> NDArray[np.float64]:
+        """Return each row's probability of each class, in the order of `classes`."""
+        return np.exp(self.class_scores(X, **options))

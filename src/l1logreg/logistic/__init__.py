@@ -1,0 +1,1 @@
+"""Penalized logistic regression: the problem, its solvers, paths and fitted models."""

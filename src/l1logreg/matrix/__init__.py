@@ -1,0 +1,7 @@
+"""The only Python that knows how X is stored."""
+
+from .coefficients import Coefficients
+from .conversion import as_matrix, as_matrix_like_training, as_training_matrix
+from .interface import Columns, Matrix
+
+__all__ = ["Coefficients", "Columns", "Matrix", "as_matrix", "as_matrix_like_training", "as_training_matrix"]

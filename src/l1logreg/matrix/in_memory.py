@@ -1,0 +1,136 @@
+"""NumPy arrays and SciPy's CSC and CSR matrices, used where they lie.
+
+All four layouts are a sequence of lines (columns or rows) to the kernels. `X' u` and `X w` are the
+same two operations on lines, with their roles exchanged between column-major and row-major data.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._kernel_module import core
+from ..labels import describe_non_finite
+from .coefficients import Coefficients
+from .interface import Columns, Floats, Indices, Matrix
+
+if TYPE_CHECKING:
+    from .._core import Storage
+
+# The solver sums squares of entries, which must neither overflow nor vanish.
+LARGEST_ENTRY = 1e140
+SEARCH_ENTRIES = 1 << 22  # how many entries to look at together when finding a bad one
+
+
+class InMemoryMatrix(Matrix):
+    """A float32 or float64 array with contiguous columns or rows, or a CSC or CSR matrix."""
+
+    def __init__(self, array: Any, feature_names: tuple[str, ...] | None, n_threads: int) -> None:
+        self.shape, self.feature_names, self.n_threads = array.shape, feature_names, n_threads
+        self.is_sparse = not isinstance(array, np.ndarray)
+        self._array = array
+        if self.is_sparse:
+            self.reads_columns = array.format == "csc"
+            self._storage = _sparse_storage(array, n_threads)
+        else:
+            self.reads_columns = has_contiguous_rows(array.T) and array.shape[0] > 1
+            self._storage = core.Storage.dense(array.T if self.reads_columns else array)
+        self.n_entries = self._storage.n_entries
+
+    def survey(self, vectors: Floats) -> tuple[Floats, Floats]:
+        products, norms = self._storage.survey(vectors, self.reads_columns, self.n_threads)
+        if not norms.max(initial=0) <= LARGEST_ENTRY:
+            self._refuse_entries_beyond(LARGEST_ENTRY)
+        return products, norms
+
+    def correlate(self, vectors: Floats, columns: Indices) -> Floats:
+        if self.reads_columns:
+            return self._storage.dot_lines(vectors, columns, self.n_threads)
+        return self._storage.combine_lines(vectors, None, self.n_threads).take(columns, axis=0)
+
+    def multiply(self, coefficients: Coefficients) -> Floats:
+        support, values = coefficients.support, coefficients.values
+        if self.reads_columns:
+            self._require_finite()
+            return self._storage.combine_lines(values, support, self.n_threads)
+        if self.shape[1] * (values.shape[1] - 1) > self.n_entries // 8:
+            # With its zero rows, so wide a W would be large beside X.
+            self._require_finite()
+            storage, lines = self.take_columns(support)
+            return storage.combine_lines(values, lines, self.n_threads)
+        scores = self._storage.dot_lines(coefficients.dense, None, self.n_threads)
+        if not np.isfinite(scores).all():  # even a coefficient of 0 passes a NaN or infinity on
+            self._require_finite()
+        return scores
+
+    def take_columns(self, columns: Indices, rows: Indices | None = None) -> Columns:
+        storage, lines = self._storage, columns
+        if not (self.reads_columns and storage.is_packable and rows is None):
+            storage = storage.copy_columns(columns, rows, self.reads_columns, self.n_threads)
+            lines = np.arange(len(columns))
+        if storage.is_ascending(lines):
+            return Columns(storage, lines)
+        copy = storage.copy_columns(lines, None, True, self.n_threads)
+        tidy = sp.csc_array(copy.arrays, shape=(copy.line_length, len(lines)))
+        tidy.sum_duplicates()
+        storage = core.Storage.sparse(tidy.data, tidy.indices.astype(np.int32), tidy.indptr, tidy.shape[0])
+        return Columns(storage, np.arange(len(lines)))
+
+    def column_moments(self, weights: Floats) -> tuple[Floats, Floats]:
+        storage = self._storage
+        if storage.has_duplicates():
+            storage = _sparse_storage(self.to_array(), self.n_threads)
+        means, deviations = storage.column_moments(weights, self.reads_columns, self.n_threads)
+        if not deviations.max(initial=0) <= LARGEST_ENTRY:
+            self._refuse_entries_beyond(LARGEST_ENTRY)
+        return means, deviations
+
+    def to_array(self) -> Any:
+        self._require_finite()
+        if not self._storage.has_duplicates():
+            return self._array
+        tidy = type(self._array)(
+            (self._array.data, self._array.indices, self._array.indptr), self.shape, copy=True
+        )
+        tidy.sum_duplicates()
+        return tidy
+
+    def _require_finite(self) -> None:
+        if not np.isfinite(self._storage.absolute_sum(self.n_threads)):
+            self._refuse_entries_beyond(np.finfo(np.float64).max)
+
+    def _refuse_entries_beyond(self, limit: float) -> None:
+        """Raise an error that locates the first entry that is NaN or beyond `limit` in size, if any is."""
+        array = self._array
+        lines = (
+            array.data[: self.n_entries, None] if self.is_sparse else array.T if self.reads_columns else array
+        )
+        step = max(1, SEARCH_ENTRIES // lines.shape[1])
+        for first in range(0, len(lines), step):
+            wrong = np.argwhere(~(np.abs(lines[first : first + step], dtype=np.float64) <= limit))
+            if len(wrong) == 0:
+                continue
+            line, at = first + wrong[0, 0], wrong[0, 1]
+            value = lines[line, at]
+            if self.is_sparse:
+                line, at = np.searchsorted(array.indptr, line, side="right") - 1, array.indices[line]
+            row, column = (at, line) if self.reads_columns else (line, at)
+            where = f"at row {row}, column {column}"
+            if np.isfinite(value):
+                raise ValueError(
+                    f"X has {value:g} {where}, which is too large (over {limit:g}); rescale that column"
+                )
+            raise ValueError(f"X contains {describe_non_finite(value)} {where}")
+
+
+def has_contiguous_rows(array: np.ndarray) -> bool:
+    """Whether each row of a 2-D array is one run of memory, with the rows in ascending order."""
+    between, within = array.strides
+    return (within == array.itemsize or array.shape[1] <= 1) and (between > 0 or array.shape[0] <= 1)
+
+
+def _sparse_storage(array: Any, n_threads: int) -> "Storage":
+    line_length, n_lines = array.shape if array.format == "csc" else array.shape[::-1]
+    if len(array.indptr) != n_lines + 1:
+        raise ValueError(f"X is not a valid sparse matrix: its indptr does not fit its shape {array.shape}")
+    return core.Storage.sparse(array.data, array.indices, array.indptr, line_length, n_threads)
