@@ -1,0 +1,1 @@
+"""Benchmarks of l1logreg against its peers. `python -m bench --help` lists them."""
