@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .errors import FormatError as FormatError
     from .io.matrix_market import read_matrix_market as read_matrix_market
     from .io.matrix_market_writer import write_matrix_market as write_matrix_market
+    from .io.model_file import load_model as load_model
     from .io.svmlight import read_svmlight as read_svmlight
     from .io.svmlight_writer import write_svmlight as write_svmlight
     from .logistic.model import LogisticModel as LogisticModel
@@ -25,6 +26,7 @@ _HOMES = {
     "LogisticModel": "logistic.model",
     "LogisticPath": "logistic.model",
     "evaluate": "measures",
+    "load_model": "io.model_file",
     "read_matrix_market": "io.matrix_market",
     "read_svmlight": "io.svmlight",
     "write_matrix_market": "io.matrix_market_writer",

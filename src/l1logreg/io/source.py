@@ -45,11 +45,12 @@ def open_source(file: "File | Source") -> Iterator["Source"]:
         return
     with ExitStack() as cleanup:
         stream: Any = file
+        path = None
         if is_path(file):
             path = os.fsdecode(stream)
             stream = cleanup.enter_context(open(path, "rb"))
             stream = cleanup.enter_context(through_compression(stream, path, "rb"))
-        yield Source(stream, name_of(file), cleanup)
+        yield Source(stream, name_of(file), path, cleanup)
 
 
 class Source:
@@ -59,6 +60,8 @@ class Source:
     ----------
     name : str
         The file's name in messages.
+    path : str or None
+        Its path, unless it came as an open file.
     size : int or None
         Its length in bytes, where that is known beforehand.
     position, line : int
@@ -67,8 +70,8 @@ class Source:
         Called with this source after each block.
     """
 
-    def __init__(self, stream: Any, name: str, cleanup: ExitStack) -> None:
-        self.name = name
+    def __init__(self, stream: Any, name: str, path: str | None, cleanup: ExitStack) -> None:
+        self.name, self.path = name, path
         self.size = _bytes_left(stream)
         self.position = self.line = 0
         self.on_progress: Callable[[Source], object] | None = None
@@ -77,11 +80,6 @@ class Source:
         self._ended = False
         self._read_ahead(_PEEK_BYTES)
         self._unread = self._unread.removeprefix(codecs.BOM_UTF8)
-        if not self._unread:
-            raise self.error("the file is empty")
-        for signature, content in _OTHER_CONTENT.items():
-            if re.match(signature, self._unread):
-                raise self.error(f"the file is {content}")
 
     def error(self, cause: str, line: int | None = None) -> FormatError:
         """Return the error to raise for `cause`, at a line counted from 1."""
@@ -91,8 +89,19 @@ class Source:
         """Return the next few thousand bytes without consuming them."""
         return bytes(self._unread[:_PEEK_BYTES])
 
+    def require_text(self) -> None:
+        """Refuse an unread file that is empty or not text, saying what it is instead."""
+        if self.position:
+            return
+        if not self._unread:
+            raise self.error("the file is empty")
+        for signature, content in _OTHER_CONTENT.items():
+            if re.match(signature, self._unread):
+                raise self.error(f"the file is {content}")
+
     def read_line(self) -> bytes | None:
         """Return the next line without its end, or None after the last."""
+        self.require_text()
         while True:
             end = _LINE_END.search(self._unread)
             length, consumed = end.span() if end else (len(self._unread),) * 2
@@ -119,6 +128,7 @@ class Source:
                 raise _long_line()
             return tokenize(tokenizer, text), tokenizer.n_lines, len(text)
 
+        self.require_text()
         n_workers = worker_count(n_threads)
         chunk_bytes = CHUNK_BYTES
         if self._ended or (self.size is not None and self.size < CHUNK_BYTES):
