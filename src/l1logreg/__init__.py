@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from .io.model_file import load_model as load_model
     from .io.svmlight import read_svmlight as read_svmlight
     from .io.svmlight_writer import write_svmlight as write_svmlight
+    from .logistic.fitting import alpha_max as alpha_max
+    from .logistic.fitting import fit as fit
+    from .logistic.fitting import fit_path as fit_path
     from .logistic.model import LogisticModel as LogisticModel
     from .logistic.model import LogisticPath as LogisticPath
     from .measures import Evaluation as Evaluation
@@ -25,7 +28,10 @@ _HOMES = {
     "FormatError": "errors",
     "LogisticModel": "logistic.model",
     "LogisticPath": "logistic.model",
+    "alpha_max": "logistic.fitting",
     "evaluate": "measures",
+    "fit": "logistic.fitting",
+    "fit_path": "logistic.fitting",
     "load_model": "io.model_file",
     "read_matrix_market": "io.matrix_market",
     "read_svmlight": "io.svmlight",

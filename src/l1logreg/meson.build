@@ -9,6 +9,7 @@ py.install_sources(
   'labels.py',
   'linear_model.py',
   'measures.py',
+  'progress.py',
   'py.typed',
   'tables.py',
   'threads.py',

@@ -10,9 +10,11 @@ cdef extern from *:
     #define LN2_LOW 0x1.a39ef35793c76p-33
     #define ROUNDER 0x1.8p52 /* adding it leaves the nearest integer in the low bits */
     #define SQRT_HALF_BITS 0x3fe6a09e667f3bcdULL
+    #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL /* for hashing */
+    #define LCG_MULTIPLIER 6364136223846793005ULL /* Knuth's, for random numbers */
     """
     const double LN2_HIGH, LN2_LOW, ROUNDER
-    const uint64_t SQRT_HALF_BITS
+    const uint64_t SQRT_HALF_BITS, GOLDEN_RATIO, LCG_MULTIPLIER
 
 
 cdef inline uint64_t bits_of(double x) noexcept nogil:

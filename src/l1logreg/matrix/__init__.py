@@ -1,7 +1,15 @@
 """The only Python that knows how X is stored."""
 
 from .coefficients import Coefficients
-from .conversion import as_matrix, as_matrix_like_training, as_training_matrix
+from .conversion import as_matrix, as_matrix_like_training, as_training_matrix, require_features
 from .interface import Columns, Matrix
 
-__all__ = ["Coefficients", "Columns", "Matrix", "as_matrix", "as_matrix_like_training", "as_training_matrix"]
+__all__ = [
+    "Coefficients",
+    "Columns",
+    "Matrix",
+    "as_matrix",
+    "as_matrix_like_training",
+    "as_training_matrix",
+    "require_features",
+]

@@ -42,11 +42,16 @@ def as_training_matrix(X: Any, n_threads: int | None = None) -> Matrix:
 def as_matrix_like_training(X: Any, n_features: int, feature_names: tuple[str, ...] | None) -> Matrix:
     """Like `as_matrix`, for data whose columns must be those that a model was fitted on."""
     matrix = as_matrix(X)
+    require_features(matrix, n_features, feature_names)
+    return matrix
+
+
+def require_features(matrix: Matrix, n_features: int, feature_names: tuple[str, ...] | None) -> None:
+    """Refuse a matrix whose columns differ from a model's in number, or in name where both have names."""
     if feature_names and matrix.feature_names and matrix.feature_names != feature_names:
         raise ValueError(_name_mismatch(matrix.feature_names, feature_names))
     if matrix.shape[1] != n_features:
         raise ValueError(f"X has {matrix.shape[1]} features, but the model was fitted on {n_features}")
-    return matrix
 
 
 def _column_names(X: Any) -> tuple[str, ...] | None:

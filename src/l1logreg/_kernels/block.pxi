@@ -1,0 +1,236 @@
+# The working set: packed columns with their coefficients and gradients, and products with them.
+
+cdef struct Variable:
+    # One coefficient: the place of its column in the block, and the score that it adds to.
+    int32_t slot
+    int32_t score
+
+# Rough nanoseconds to read one entry. Only their ratios to other costs matter.
+cdef double SPARSE_COST = 0.4, DENSE_COST = 0.15, COLUMN_COST = 8
+
+
+cdef inline double reading_cost(const Column* column) noexcept nogil:
+    return COLUMN_COST + column.count * (DENSE_COST if column.rows == NULL else SPARSE_COST)
+
+
+cdef class Block(Workspace):
+    """Slot 0 is the intercept's column of ones. Identical features share a slot, and its weight equally."""
+
+    cdef Py_ssize_t m, n_scores, size
+    cdef int n_threads
+    cdef Penalty penalty
+    cdef Packer packer
+    cdef double alpha
+    cdef double cost            # of reading every column once
+    cdef Column* columns
+    cdef double* coef           # n_scores for each slot
+    cdef double* gradient       # likewise
+    cdef double* ones
+    cdef double* dual_by_row
+    cdef int32_t* table
+    cdef list sources           # keeps alive what the columns point into
+    cdef object features        # the packed features, ascending
+    cdef object slots           # and the slot of each
+
+    def __init__(self, Loss loss, Penalty penalty, int n_threads):
+        self.m, self.n_scores, self.penalty, self.n_threads = loss.m, loss.n_scores, penalty, n_threads
+        self.packer, self.sources, self.alpha = Packer(loss.m, loss.n_intercepts > 0), [], INFINITY
+        self.features = self.slots = np.empty(0, np.intp)
+        self.reserve(&self.ones, self.m * sizeof(double))
+        cdef Py_ssize_t i
+        for i in range(self.m):
+            self.ones[i] = 1
+        self.make_room(1)
+        cdef Column* ones = self.columns
+        ones.values, ones.rows, ones.count, ones.shift, ones.norm = self.ones, NULL, self.m, 0, sqrt(self.m)
+        self.size = 1
+
+    cdef int make_room(self, Py_ssize_t n_new) except -1:
+        cdef Py_ssize_t slot_bytes = self.n_scores * sizeof(double), capacity = max(self.size + n_new, 64)
+        self.reserve(&self.columns, capacity * sizeof(Column), True)
+        self.reserve(&self.coef, capacity * slot_bytes, True)
+        self.reserve(&self.gradient, capacity * slot_bytes, True)
+        memset(self.coef + self.size * self.n_scores, 0, n_new * slot_bytes)
+        return 0
+
+    cdef int add(self, Storage storage, const Py_ssize_t[::1] lines, features) except -1:
+        """Pack `lines` of `storage` as the new `features`, with coefficients as near 0 as bounds allow."""
+        cdef const Py_ssize_t[::1] numbers = features
+        cdef Py_ssize_t i, start, first_new = self.size, n_new = lines.shape[0], table_size = 4
+        cdef Column* column
+        cdef const double* source
+        cdef bint points_into_storage = False
+        slots = np.empty(n_new, np.intp)
+        cdef Py_ssize_t* slot_of = <Py_ssize_t*>address_of(slots)
+        self.make_room(n_new)
+        while table_size < 2 * n_new:
+            table_size *= 2
+        self.reserve(&self.table, table_size * sizeof(int32_t))
+        with nogil:
+            memset(self.table, 0, table_size * sizeof(int32_t))
+            for i in range(n_new):
+                if i % 16 == 0:
+                    poll_interrupt(&self.next_poll)
+                column, start = self.columns + self.size, line_start(&storage.lines, lines[i])
+                column.values = source = <const double*>storage.lines.values + start
+                column.rows = from_entry(<const int32_t*>storage.lines.indices, start)
+                column.count, column.copies = line_count(&storage.lines, lines[i]), 0
+                column.unit_term = self.penalty.term(numbers[i])
+                self.packer.pack(column, numbers[i], n_new - i)
+                points_into_storage |= column.values == source
+                slot_of[i] = self.slot_for(column, table_size)
+            for i in range(first_new, self.size):
+                self.settle(i)
+        if points_into_storage:
+            self.sources.append(storage)
+        features = np.concatenate((self.features, features))
+        order = features.argsort(kind="stable")
+        self.features, self.slots = features[order], np.concatenate((self.slots, slots))[order]
+        return 0
+
+    cdef Py_ssize_t slot_for(self, Column* column, Py_ssize_t table_size) noexcept nogil:
+        """Count a new column as a copy of its twin, or else as the block's next slot; return the slot.
+
+        Twins would make the Newton system singular. They tie in every ranking, so they arrive together.
+        """
+        cdef Py_ssize_t probe = fingerprint(column) & (table_size - 1)
+        while self.table[probe] and not interchangeable(self.columns + self.table[probe], column):
+            probe = (probe + 1) & (table_size - 1)
+        if not self.table[probe]:
+            self.table[probe] = <int32_t>self.size
+            self.size += 1
+        self.columns[self.table[probe]].copies += 1
+        return self.table[probe]
+
+    cdef void settle(self, Py_ssize_t slot) noexcept nogil:
+        """Turn a new slot's penalty into that of its copies' sum, and give it its first coefficients."""
+        cdef Column* column = self.columns + slot
+        cdef Term* term = &column.unit_term
+        cdef Py_ssize_t k
+        term.l2 /= column.copies
+        term.lower *= column.copies
+        term.upper *= column.copies
+        if column.count == 0:   # a constant column can do nothing that the intercept cannot
+            term.lower = term.upper = clip(0, term.lower, term.upper)
+        column.term = at_strength(term[0], self.alpha)
+        for k in range(self.n_scores):
+            self.coef[slot * self.n_scores + k] = clip(0, term.lower, term.upper)
+        self.cost += reading_cost(column)
+
+    cdef void set_alpha(self, double alpha) noexcept nogil:
+        cdef Py_ssize_t slot
+        self.alpha = alpha
+        for slot in range(1, self.size):
+            self.columns[slot].term = at_strength(self.columns[slot].unit_term, alpha)
+
+    cdef inline Py_ssize_t place(self, Variable variable) noexcept nogil:
+        """Return where `coef` and `gradient` hold a variable."""
+        return variable.slot * self.n_scores + variable.score
+
+    cdef inline int threads_for_cost(self, double cost) noexcept nogil:
+        return threads_for(cost / SPARSE_COST, self.n_threads)
+
+    cdef int correlate(self, const double* dual, Py_ssize_t first_slot) except -1 nogil:
+        """Set `gradient` to B' dual, for the slots from `first_slot` on."""
+        cdef Py_ssize_t i, k, slot, wave, width = self.n_scores, n_slots = self.size - first_slot
+        cdef double cost = self.cost * n_slots / self.size * (1 + width // 4)
+        cdef Py_ssize_t n_waves = 1 + <Py_ssize_t>(cost / ENTRIES_BETWEEN_POLLS)
+        cdef int n_parts = self.threads_for_cost(cost)
+        cdef Py_ssize_t piece = 1 + n_slots // (n_waves * n_parts * PIECES_FOR_A_THREAD)
+        cdef Column* column
+        if width > 1:
+            self.reserve(&self.dual_by_row, self.m * width * sizeof(double))
+            for i in range(self.m):
+                for k in range(width):
+                    self.dual_by_row[i * width + k] = dual[k * self.m + i]
+            dual = self.dual_by_row
+        for wave in range(n_waves):
+            poll_interrupt(&self.next_poll)
+            for slot in prange(
+                first_slot + share_start(n_slots, wave, n_waves), first_slot + share_start(n_slots, wave + 1, n_waves),
+                num_threads=n_parts, schedule="dynamic", chunksize=piece,
+            ):
+                column = self.columns + slot
+                dot_many(column.values, column.rows, column.count, dual, width, self.gradient + slot * width)
+        return 0
+
+    cdef int multiply(
+        self, const Variable* variables, const double* factors, Py_ssize_t count, double* scores_out
+    ) except -1 nogil:
+        """Set `scores_out` to the sum of the variables' columns times `factors`: the X w of the solver."""
+        cdef Py_ssize_t a, wave, part
+        cdef double cost = 0
+        for a in range(count):
+            cost += reading_cost(self.columns + variables[a].slot)
+        cdef Py_ssize_t n_waves = 1 + <Py_ssize_t>(cost / ENTRIES_BETWEEN_POLLS)
+        cdef int n_parts = self.threads_for_cost(cost)
+        memset(scores_out, 0, self.m * self.n_scores * sizeof(double))
+        for wave in range(n_waves):
+            poll_interrupt(&self.next_poll)
+            for part in prange(n_parts, num_threads=n_parts, schedule="static"):
+                for a in range(share_start(count, wave, n_waves), share_start(count, wave + 1, n_waves)):
+                    add_rows_of(
+                        self.columns + variables[a].slot, factors[a], share_start(self.m, part, n_parts),
+                        share_start(self.m, part + 1, n_parts), scores_out + variables[a].score * self.m,
+                    )
+        return 0
+
+    cdef tuple export(self):
+        """Return the features with a nonzero coefficient, those coefficients, and the raw intercepts."""
+        cdef Py_ssize_t i, k, n_kept = 0, width = self.n_scores, n_packed = len(self.features)
+        cdef const Py_ssize_t* features = <const Py_ssize_t*>address_of(self.features)
+        cdef const Py_ssize_t* slots = <const Py_ssize_t*>address_of(self.slots)
+        for i in range(n_packed):
+            n_kept += self.is_selected(slots[i])
+        support, values, intercepts = np.empty(n_kept, np.intp), np.empty((n_kept, width)), np.empty(width)
+        cdef Py_ssize_t* support_out = <Py_ssize_t*>address_of(support)
+        cdef double* values_out = <double*>address_of(values)
+        cdef double* intercepts_out = <double*>address_of(intercepts)
+        cdef Column* column
+        cdef Term term
+        memcpy(intercepts_out, self.coef, width * sizeof(double))
+        for i in range(n_packed):
+            if not self.is_selected(slots[i]):
+                continue
+            column, term = self.columns + slots[i], self.penalty.term(features[i])
+            for k in range(width):
+                values_out[k] = clip(self.coef[slots[i] * width + k] / column.copies, term.lower, term.upper)
+                intercepts_out[k] -= column.shift * values_out[k]
+            support_out[0] = features[i]
+            support_out += 1
+            values_out += width
+        return support, values, intercepts
+
+    cdef int assign(self, support, const double[:, ::1] values, const double[::1] intercepts) except -1:
+        """Undo `export`, for features that are packed. Values are moved inside the bounds."""
+        cdef const Py_ssize_t[::1] slots = self.slots[np.searchsorted(self.features, support)]
+        cdef Py_ssize_t i, k, width = self.n_scores
+        cdef Column* column
+        memset(self.coef, 0, self.size * width * sizeof(double))
+        for k in range(width):
+            self.coef[k] = intercepts[k]
+            for i in range(slots.shape[0]):
+                self.coef[slots[i] * width + k] += values[i, k]
+                self.coef[k] += self.columns[slots[i]].shift * values[i, k]
+            for i in range(1, self.size):
+                column = self.columns + i
+                self.coef[i * width + k] = clip(self.coef[i * width + k], column.unit_term.lower, column.unit_term.upper)
+        return 0
+
+    cdef inline bint is_selected(self, Py_ssize_t slot) noexcept nogil:
+        cdef Py_ssize_t k
+        for k in range(self.n_scores):
+            if self.coef[slot * self.n_scores + k] != 0:
+                return True
+        return False
+
+
+cdef inline void add_rows_of(
+    const Column* column, double factor, Py_ssize_t first_row, Py_ssize_t last_row, double* vector
+) noexcept nogil:
+    cdef Py_ssize_t start = first_at_or_after(column.rows, column.count, first_row)
+    cdef Py_ssize_t end = first_at_or_after(column.rows, column.count, last_row)
+    add_line(
+        column.values + start, from_entry(column.rows, start), end - start, factor,
+        vector + start if column.rows == NULL else vector,
+    )

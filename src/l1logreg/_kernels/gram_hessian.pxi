@@ -1,0 +1,199 @@
+# The Hessian as an explicit matrix, for few variables. It is dear to form, so it serves several steps.
+
+from libc.stdlib cimport qsort
+
+cdef enum:
+    # A Cholesky factorization cannot be interrupted; at this size it takes a fraction of a second.
+    MOST_GRAM_VARIABLES = 3000
+    TILES_BETWEEN_FLUSHES = 16  # float32 sums are moved into float64 this often
+
+
+cdef inline double dense_tiles_cost(Block block, Py_ssize_t size) noexcept nogil:
+    return <double>block.m * size * (0.75 + size / 170.0) * (1 if block.n_scores == 1 else 1.5)
+
+
+cdef inline double sparse_tiles_cost(Block block, const Variable* variables, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t a
+    cdef double n_entries = 0, n_vectors = <double>size / FLOAT_LANES
+    if block.n_scores > 1:
+        return INFINITY
+    for a in range(size):
+        n_entries += block.columns[variables[a].slot].count
+    return n_entries * (1.0 + 0.13 * n_vectors) + block.m * n_vectors * (0.5 + size / 200.0)
+
+
+cdef double gram_cost(Block block, const Variable* variables, Py_ssize_t size) noexcept nogil:
+    return min(dense_tiles_cost(block, size), sparse_tiles_cost(block, variables, size)) + 2.0 * size * size
+
+
+cdef inline double gram_product_cost(Py_ssize_t size) noexcept nogil:
+    return size * (10 + size * (0.07 if size < 350 else 0.13))
+
+
+cdef int longest_first(const void* a, const void* b) noexcept nogil:
+    cdef const Strand* left = <const Strand*>a
+    cdef const Strand* right = <const Strand*>b
+    if left.column.count != right.column.count:
+        return 1 if left.column.count < right.column.count else -1
+    return 1 if left.variable > right.variable else -1
+
+
+cdef class GramHessian(Hessian):
+    """A state is the product itself."""
+
+    cdef bint precise           # float64 throughout, for problems too ill-conditioned for float32
+    cdef double cost            # of forming it
+    cdef double* matrix
+    cdef Py_ssize_t stride, height
+    cdef bint sparse_tiles
+    cdef Strand* strands        # a list for each thread
+    cdef char* tiles
+    cdef char* sums
+
+    cdef int compute(self) except -1 nogil:
+        cdef Py_ssize_t a, part, wave, size = self.size, m = self.loss.m
+        cdef Py_ssize_t item = sizeof(double) if self.precise else sizeof(float)
+        self.cost = gram_cost(self.block, self.variables, size)
+        self.product_cost = gram_product_cost(size)
+        self.sparse_tiles = not self.precise and (
+            sparse_tiles_cost(self.block, self.variables, size) < dense_tiles_cost(self.block, size)
+        )
+        self.stride = self.state_size = (size + FLOAT_LANES - 1) // FLOAT_LANES * FLOAT_LANES
+        self.height = min(max(<Py_ssize_t>KN[1] // (item * self.stride), 192), MOST_TILE_ROWS - 32, m) // 32 * 32 + 16
+        cdef int n_parts = self.block.threads_for_cost(self.cost / 2)
+        cdef Py_ssize_t tile_bytes = self.height * self.stride * item, sums_bytes = size * self.stride * item
+        self.reserve(&self.matrix, size * self.stride * sizeof(double))
+        self.reserve(&self.tiles, n_parts * tile_bytes)
+        self.reserve(&self.sums, n_parts * sums_bytes)
+        self.lay_out_strands(n_parts)
+        memset(self.matrix, 0, size * self.stride * sizeof(double))
+        memset(self.rounding, 0, size * sizeof(double))
+        cdef Py_ssize_t n_waves = 1 + <Py_ssize_t>max(
+            <double>m / (n_parts * self.height * TILES_BETWEEN_FLUSHES), self.cost / (2.0 * ENTRIES_BETWEEN_POLLS)
+        )
+        for wave in range(n_waves):
+            poll_interrupt(&self.next_poll)
+            for part in prange(n_parts, num_threads=n_parts, schedule="static"):
+                memset(self.sums + part * sums_bytes, 0, sums_bytes)
+                self.add_rows(
+                    self.strands + part * size, share_start(m, part * n_waves + wave, n_parts * n_waves),
+                    share_start(m, part * n_waves + wave + 1, n_parts * n_waves), self.tiles + part * tile_bytes,
+                    self.sums + part * sums_bytes,
+                )
+            for part in range(n_parts):
+                if self.precise:
+                    flush_sums(<double*>(self.sums + part * sums_bytes), size, self.stride, self.matrix)
+                else:
+                    flush_sums(<float*>(self.sums + part * sums_bytes), size, self.stride, self.matrix)
+        self.unfold()
+        for a in range(size):
+            self.diagonal[a] = max(self.matrix[a * self.stride + a], 0.0)
+            self.rounding[a] = (DOUBLE_ROUNDING if self.precise else SINGLE_ROUNDING) * self.diagonal[a]
+        return 0
+
+    cdef int lay_out_strands(self, int n_parts) except -1 nogil:
+        cdef Py_ssize_t a, part, size = self.size
+        cdef Strand* strand
+        self.reserve(&self.strands, n_parts * size * sizeof(Strand))
+        for a in range(size):
+            strand = self.strands + a
+            strand.column, strand.roots, strand.variable, strand.next_entry = self.column(a), self.roots_for(a, False), a, 0
+        if self.sparse_tiles:
+            qsort(self.strands, size, sizeof(Strand), longest_first)
+        for part in range(1, n_parts):
+            for a in range(size):
+                strand = self.strands + part * size + a
+                strand[0] = self.strands[a]
+                strand.next_entry = first_at_or_after(
+                    strand.column.rows, strand.column.count, share_start(self.loss.m, part, n_parts)
+                )
+        return 0
+
+    cdef void add_rows(self, Strand* strands, Py_ssize_t row, Py_ssize_t end, char* tile, char* sums) noexcept nogil:
+        cdef Py_ssize_t n_rows
+        while row < end:
+            n_rows = min(self.height, end - row)
+            if self.sparse_tiles:
+                add_sparse_tile(strands, self.size, row, n_rows, <float*>tile, <float*>sums, self.stride)
+            elif self.precise:
+                add_dense_rows(self, strands, row, n_rows, <double*>tile, <double*>sums)
+            else:
+                add_dense_rows(self, strands, row, n_rows, <float*>tile, <float*>sums)
+            row += n_rows
+
+    cdef int unfold(self) except -1 nogil:
+        """Turn the strands' lower triangle into the whole matrix, in the variables' order and units."""
+        cdef Py_ssize_t a, b, size = self.size, stride = self.stride
+        cdef double* norms = self.diagonal
+        cdef double* row
+        cdef double scale
+        self.reserve(&self.sums, size * stride * sizeof(double))
+        cdef double* triangle = <double*>self.sums
+        memcpy(triangle, self.matrix, size * stride * sizeof(double))
+        for a in range(size):
+            norms[a] = self.strands[a].column.norm
+        for a in range(size):
+            row, scale = self.matrix + self.strands[a].variable * stride, self.mean_curvature * norms[a]
+            for b in range(a):
+                row[self.strands[b].variable] = scale * norms[b] * triangle[a * stride + b]
+            for b in range(a, size):
+                row[self.strands[b].variable] = scale * norms[b] * triangle[b * stride + a]
+        return 0
+
+    cdef void add(self, double* state, Py_ssize_t a, double amount) noexcept nogil:
+        add_line(self.matrix + a * self.stride, DENSE, self.stride, amount, state)
+
+    cdef double read(self, const double* state, Py_ssize_t a) noexcept nogil:
+        return state[a]
+
+    cdef void merge(self, double* state, const double* other) noexcept nogil:
+        add_line(other, DENSE, self.stride, <double>1, state)
+
+    cdef void add_outer(self, const double* vector, double factor) noexcept nogil:
+        cdef Py_ssize_t a
+        for a in range(self.size):
+            add_line(vector, DENSE, self.size, factor * vector[a], self.matrix + a * self.stride)
+
+    cdef bint covers(self, const Variable* variables, Py_ssize_t size) noexcept nogil:
+        """Whether every one of the variables, in the usual order, is among this matrix's."""
+        cdef Py_ssize_t a, found = 0
+        for a in range(self.size):
+            if found < size and memcmp(self.variables + a, variables + found, sizeof(Variable)) == 0:
+                found += 1
+        return found == size
+
+    cdef void learn_from_step(self, const double* moves, const double* gradient_changes) noexcept nogil:
+        """Apply the BFGS update, which makes the matrix right along the step just taken."""
+        cdef double* predicted = self.scratch
+        cdef Py_ssize_t a
+        self.clear(predicted)
+        for a in range(self.size):
+            if moves[a] != 0:
+                self.add(predicted, a, moves[a])
+        cdef double expected = dense_dot(predicted, moves, self.size)
+        cdef double observed = dense_dot(gradient_changes, moves, self.size), noise = 0
+        for a in range(self.size):
+            noise += self.rounding[a] * moves[a] * moves[a]
+        if expected > 10 * noise and 0.1 * expected < observed < 10 * expected:
+            self.update(gradient_changes, 1 / observed)
+            self.update(predicted, -1 / expected)
+
+
+cdef void add_dense_rows(
+    GramHessian gram, Strand* strands, Py_ssize_t row, Py_ssize_t n_rows, real* tile, real* sums
+) noexcept nogil:
+    cdef Py_ssize_t first = 0, a, size = gram.size, height = gram.height, stride = gram.stride
+    if gram.loss.shares != NULL:
+        fill_dense_tile(strands, size, gram.loss.m * gram.loss.n_scores, row, n_rows, height, False, tile)
+        add_dense_tile(tile, size, n_rows, height, <real>-1, sums, stride)
+    fill_dense_tile(strands, size, 0, row, n_rows, height, True, tile)
+    for a in range(1, size + 1):    # A'A has a block for each score
+        if a == size or gram.variables[a].score != gram.variables[first].score:
+            add_dense_tile(tile + first * height, a - first, n_rows, height, <real>1, sums + first * (stride + 1), stride)
+            first = a
+
+
+cdef inline void flush_sums(const real* sums, Py_ssize_t size, Py_ssize_t stride, double* triangle) noexcept nogil:
+    cdef Py_ssize_t a
+    for a in range(size):
+        add_line(sums + a * stride, DENSE, a + 1, <double>1, triangle + a * stride)

@@ -1,0 +1,179 @@
+# The Newton step's subproblem: minimize the loss's quadratic model plus the penalty.
+
+from libc.math cimport log
+
+cdef struct Coordinate:
+    double value
+    double start        # where the model is taken
+    double gradient     # of the loss, at the start
+    double damping      # added to the Hessian's diagonal
+    double curvature    # the whole second derivative: Hessian, damping and ridge
+    Term term
+
+cdef enum:
+    MOST_PRODUCTS = 2000    # for one step; a new model is then worth more than a better solution of this one
+
+
+cdef class QuadraticModel(Workspace):
+    cdef Hessian hessian
+    cdef GramHessian gram       # the same object if it is one, or else None
+    cdef Face face
+    cdef Coordinate* coordinates    # one for each of the Hessian's variables
+    cdef Py_ssize_t* order          # those that may move
+    cdef Py_ssize_t size
+    cdef double* state              # the Hessian's, for value - start
+    cdef uint64_t random
+    cdef Py_ssize_t sweeps, cg_iterations
+    cdef double products_needed     # by the last solve, had it been iterative throughout
+
+    def __init__(self):
+        self.face, self.products_needed = Face(), 4
+
+    cdef int use(self, Hessian hessian) except -1 with gil:
+        self.hessian = self.face.hessian = hessian
+        self.gram = hessian if isinstance(hessian, GramHessian) else None
+        return 0
+
+    cdef int begin(self) except -1 nogil:
+        """Make room for the Hessian's variables, none of which has moved or may move yet."""
+        self.reserve(&self.coordinates, self.hessian.size * sizeof(Coordinate))
+        self.reserve(&self.order, self.hessian.size * sizeof(Py_ssize_t))
+        self.reserve(&self.state, self.hessian.state_size * sizeof(double))
+        self.hessian.clear(self.state)
+        self.size = 0
+        return 0
+
+    cdef void admit(self, Py_ssize_t a, double start, double gradient, const Term* term, double damping) noexcept nogil:
+        cdef Coordinate* c = self.coordinates + a
+        c.value = c.start = start
+        c.gradient, c.term, c.damping = gradient, term[0], damping + self.hessian.rounding[a]
+        c.curvature = self.hessian.diagonal[a] + c.damping + term.l2
+        if c.curvature > 0:
+            self.order[self.size] = a
+            self.size += 1
+
+    cdef inline double slope(self, Py_ssize_t a) noexcept nogil:
+        """Return the derivative of all but the l1 term."""
+        cdef Coordinate* c = self.coordinates + a
+        return c.gradient + self.hessian.read(self.state, a) + c.damping * (c.value - c.start) + c.term.l2 * c.value
+
+    cdef int minimize(self, double needed, double wanted, double budget) except -1 nogil:
+        """Shrink the model's violation by the factor `needed`, and on to `wanted` while within `budget`.
+
+        Sweeps settle which coordinates are 0. When they slow down, a solve on the others finishes.
+        """
+        cdef double initial = self.violation(), progress = initial, previous, goal, rate, sweeps_left
+        cdef double spent = 0, products = 0, sweep_cost = self.hessian.product_cost
+        cdef Py_ssize_t n_sweeps = 0, since_face = 0, before
+        cdef bint satisfied = False
+        while initial > 0 and products < MOST_PRODUCTS:
+            previous = progress
+            progress = self.sweep()
+            spent, products, since_face = spent + sweep_cost, products + 1, since_face + 1
+            if not satisfied:
+                self.products_needed = products
+                satisfied = progress <= needed * needed * initial
+            goal = (wanted * wanted if spent < budget else needed * needed) * initial
+            if progress <= goal or satisfied and spent >= budget:
+                break
+            if since_face < 2:
+                continue
+            rate = progress / previous
+            sweeps_left = log(goal / progress) / log(rate) if rate < 1 else INFINITY
+            if self.gram is not None and sweeps_left * sweep_cost > KN[3] * factorization_cost(self.size):
+                self.gather_face()
+                if self.face.size and self.face.factorize(self.gram.matrix, self.gram.stride):
+                    spent += factorization_cost(self.face.size) + 2 * self.face.walk() * sweep_cost
+                    self.search_face()
+                products, since_face = products + 20, 0
+            elif rate > KN[4] and sweeps_left > KN[5] and since_face >= KN[6]:
+                before = self.face.n_products
+                self.gather_face()
+                self.cg_iterations += self.face.conjugate_gradients(KN[7] * goal, <Py_ssize_t>KN[8])
+                self.search_face()
+                before = self.face.n_products - before
+                spent, products, since_face = spent + before * sweep_cost, products + before, 0
+        return 0
+
+    cdef double violation(self) noexcept nogil:
+        """Return the squared violation at the start, in the same measure as a sweep's progress."""
+        cdef Py_ssize_t i
+        cdef Coordinate* c
+        cdef double move, squared = 0
+        for i in range(self.size):
+            c = self.coordinates + self.order[i]
+            move = best_value(c, c.gradient + c.term.l2 * c.value) - c.value
+            squared += c.curvature * move * move
+        return squared
+
+    cdef double sweep(self) except -1 nogil:
+        """Minimize over each coordinate once, in random order; return the sum of curvature * move^2."""
+        cdef Py_ssize_t i, other, a
+        cdef Coordinate* c
+        cdef double value, move, progress = 0
+        cdef Py_ssize_t poll_mask = 15 if self.hessian.product_cost > ENTRIES_BETWEEN_POLLS else -1
+        self.sweeps += 1
+        for i in range(self.size):
+            if i & poll_mask == 0:
+                poll_interrupt(&self.next_poll)
+            self.random = self.random * LCG_MULTIPLIER + 1
+            other = i + <Py_ssize_t>(((self.random >> 32) * <uint64_t>(self.size - i)) >> 32)
+            a = self.order[other]
+            self.order[other], self.order[i] = self.order[i], a
+            c = self.coordinates + a
+            value = best_value(c, self.slope(a))
+            move = value - c.value
+            if move != 0:
+                c.value = value
+                self.hessian.add(self.state, a, move)
+                progress += c.curvature * move * move
+        return progress
+
+    cdef int gather_face(self) except -1 nogil:
+        """Set up the linear system of the coordinates that are at neither a kink nor a bound."""
+        cdef Py_ssize_t i, f, a
+        cdef Coordinate* c
+        self.face.begin(self.hessian.size)
+        # The sweeps shuffle the order, but memory is best read in its own.
+        memset(self.face.members, 0, self.hessian.size * sizeof(Py_ssize_t))
+        for i in range(self.size):
+            self.face.members[self.order[i]] = True
+        for a in range(self.hessian.size):
+            c = self.coordinates + a
+            if not (self.face.members[a] and c.term.lower < c.value < c.term.upper and (c.value != 0 or c.term.l1 == 0)):
+                continue
+            f = self.face.size
+            self.face.size += 1
+            self.face.members[f], self.face.shifts[f] = a, c.damping + c.term.l2
+            self.face.residual[f] = -self.slope(a) - copysign(c.term.l1, c.value)
+            self.face.least[f], self.face.most[f] = c.term.lower - c.value, c.term.upper - c.value
+            if c.term.l1 > 0 and c.value > 0:
+                self.face.least[f] = max(self.face.least[f], -c.value)
+            elif c.term.l1 > 0:
+                self.face.most[f] = min(self.face.most[f], -c.value)
+        return 0
+
+    cdef int search_face(self) except -1 nogil:
+        """Move along the face's direction, projected onto its limits, as far as lowers the model."""
+        cdef Py_ssize_t f, size = self.face.size
+        cdef double* moves = self.face.work
+        cdef double* product = self.face.work + size
+        cdef double length = 1
+        cdef Coordinate* c
+        while length > 0.01:
+            for f in range(size):
+                moves[f] = clip(length * self.face.direction[f], self.face.least[f], self.face.most[f])
+            self.face.multiply(moves, product)
+            if dense_dot(moves, product, size) < 2 * dense_dot(moves, self.face.residual, size):
+                self.hessian.merge(self.state, self.face.states)
+                for f in range(size):
+                    c = self.coordinates + self.face.members[f]
+                    c.value = clip(c.value + moves[f], c.term.lower, c.term.upper)
+                break
+            length *= 0.4
+        return 0
+
+
+cdef inline double best_value(const Coordinate* c, double slope) noexcept nogil:
+    cdef double inverse = 1 / c.curvature
+    return clip(soft_threshold(c.value - slope * inverse, c.term.l1 * inverse), c.term.lower, c.term.upper)
