@@ -27,7 +27,7 @@ def _ladder(loosest: int, tightest: int, mantissas: tuple[int, ...]) -> tuple[fl
 
 
 # The objective's error goes as the square of a gradient or a gap, but in proportion to a change of loss.
-_ON_GRADIENT = _ladder(-1, -9, (3, 1))
+_ON_GRADIENT = _ladder(-1, -11, (3, 1))
 _ON_LOSS = _ladder(-3, -16, (1,))
 _BY_COLUMN = {"dense": "F", "sparse": "csc"}
 _python = partial(python_with, "numpy2", "liblinear-official==2.50.*", "skglm==0.5.*", "scikit-learn==1.9.*")
@@ -37,7 +37,7 @@ OURS = Solver("l1logreg", "run_l1logreg.py", lambda: sys.executable, _ON_GRADIEN
 PEERS = {
     solver.name: solver
     for solver in [
-        Solver("skglm", "run_skglm.py", _python, _ON_GRADIENT, _BY_COLUMN),
+        Solver("skglm", "run_skglm.py", _python, (0.3, *_ON_GRADIENT), _BY_COLUMN),
         Solver("LIBLINEAR", "run_liblinear.py", _python, _ON_GRADIENT, {"dense": "csr", "sparse": "csr"}),
         Solver("glmnet", "run_glmnet.R", rscript_with_glmnet, _ON_LOSS, _BY_COLUMN, ("path", "cold")),
         Solver("adelie", "run_adelie.py", _python_with_numpy1, _ON_LOSS, _BY_COLUMN, ("path", "cold"), True),
