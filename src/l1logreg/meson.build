@@ -1,5 +1,6 @@
 py.install_sources(
   '__init__.py',
+  '__main__.py',
   '_builds.py',
   '_core.pyi',
   '_cpu.pyi',
@@ -33,4 +34,5 @@ endforeach
 
 subdir('matrix')
 subdir('logistic')
+subdir('cli')
 subdir('io')

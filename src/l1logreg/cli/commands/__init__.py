@@ -1,0 +1,1 @@
+"""The subcommands of `l1logreg`, which `main.COMMANDS` lists."""

@@ -1,0 +1,72 @@
+"""`l1logreg convert`."""
+
+import argparse
+from typing import IO, Any
+
+from .. import options
+from ..running import SUCCESS, UsageError
+
+EXAMPLES = """--labels and --weights name the Matrix Market side's files: they are read with a Matrix Market
+DATA, and written with an SVMlight one.
+
+examples:
+  l1logreg convert data.svm X.mtx --labels y.mtx
+  l1logreg convert X.mtx data.svm.gz --labels y.mtx
+  l1logreg convert from_sklearn.svm data.svm --zero-based --to svmlight
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_data_options(parser)
+    parser.add_argument("output", metavar="OUTPUT", help="the file to write; - is standard output")
+    options.add_common_options(parser)
+    parser.add_argument("--to", choices=["matrix-market", "svmlight"], help="default: the other format")
+    parser.add_argument("--write-zero-based", action="store_true", help="write SVMlight indices from 0")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    import l1logreg
+
+    from ...io.matrix_market_header import is_matrix_market
+    from ...io.output import open_outputs
+    from .. import data
+
+    beside = [arguments.labels, arguments.weights]
+    with data.open_input(arguments.data, arguments.quiet) as source:
+        source.require_text()
+        from_svmlight = not is_matrix_market(source)
+        to_svmlight = arguments.to == "svmlight" if arguments.to else not from_svmlight
+        _check_options(arguments, from_svmlight, to_svmlight)
+        read, written = ([], beside) if from_svmlight else (beside, [])
+        data.check_files([arguments.data, *read], [arguments.output, *written])
+        examples = data.read_features(source, arguments)
+    examples = data.with_vectors(examples, *read)
+
+    def write_svmlight(stream: IO[bytes], X: Any, n_threads: int | None) -> None:
+        assert examples.y is not None
+        keywords = {"sample_weight": examples.weights, "zero_based": arguments.write_zero_based}
+        l1logreg.write_svmlight(stream, X, examples.y, n_threads=n_threads, **keywords)
+
+    contents = {arguments.output: examples.X}
+    if from_svmlight and not to_svmlight:
+        contents[arguments.labels] = examples.y
+        if arguments.weights:
+            contents[arguments.weights] = examples.weights_or_ones()
+        elif examples.weights is not None:
+            raise UsageError(f"{examples.name} has cost: weights; name a file for them with --weights")
+    write: Any = write_svmlight if to_svmlight else l1logreg.write_matrix_market
+    with open_outputs(*map(data.output_file, contents)) as streams:
+        for stream, content in zip(streams, contents.values(), strict=True):
+            with data.showing_writes(stream, arguments.quiet) as watched:
+                write(watched, content, n_threads=arguments.threads)
+    return SUCCESS
+
+
+def _check_options(arguments: argparse.Namespace, from_svmlight: bool, to_svmlight: bool) -> None:
+    if from_svmlight == to_svmlight:
+        if arguments.labels or arguments.weights:
+            raise UsageError("--labels and --weights apply only when the format changes")
+    elif not arguments.labels:
+        raise UsageError(f"--labels must name the class file to {'write' if from_svmlight else 'read'}")
+    if arguments.write_zero_based and not to_svmlight:
+        raise UsageError("--write-zero-based applies only to SVMlight output")

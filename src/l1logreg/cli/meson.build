@@ -1,0 +1,22 @@
+py.install_sources(
+  '__init__.py',
+  'classic.py',
+  'data.py',
+  'fitting.py',
+  'main.py',
+  'options.py',
+  'predicting.py',
+  'reports.py',
+  'running.py',
+  'thresholding.py',
+  subdir: 'l1logreg/cli',
+)
+
+py.install_sources(
+  'commands/__init__.py',
+  'commands/convert.py',
+  'commands/path.py',
+  'commands/predict.py',
+  'commands/train.py',
+  subdir: 'l1logreg/cli/commands',
+)
