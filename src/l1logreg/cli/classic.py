@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from . import options
 from .running import SUCCESS, Parser, UsageError, run
@@ -100,7 +100,7 @@ def _read_training_data(arguments: argparse.Namespace, outputs: list[str]) -> "E
     data.check_files([arguments.feature_file, arguments.class_file], outputs)
     examples = data.read_matrix_market_examples(arguments.feature_file, arguments.class_file, arguments)
     fitting.check_trainable(examples)
-    y: Any = examples.y
+    y = examples.y
     if (third := y[(y != y.min()) & (y != y.max())]).size:
         raise ValueError(
             f"{examples.labels_name}: there are more than two classes ({y.min()}, {third[0]}, {y.max()}); "

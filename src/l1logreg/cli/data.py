@@ -26,7 +26,7 @@ class Examples(NamedTuple):
 
     X: Any
     name: str
-    y: NDArray | None = None
+    y: Any = None  # an array, where the labels are known
     labels_name: str = ""
     weights: NDArray | None = None
     is_svmlight: bool = False

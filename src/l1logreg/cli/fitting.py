@@ -42,7 +42,6 @@ def read_problem(arguments: argparse.Namespace, outputs: list[str]) -> tuple[Exa
 
 def check_trainable(examples: Examples) -> None:
     """Refuse, by its file's name, data that no fit can use."""
-    assert examples.y is not None
     m, n = examples.X.shape
     if not (m and n):
         raise ValueError(f"{examples.name}: there are no {'features' if m else 'examples'}")

@@ -43,7 +43,6 @@ def run(arguments: argparse.Namespace) -> int:
     examples = data.with_vectors(examples, *read)
 
     def write_svmlight(stream: IO[bytes], X: Any, n_threads: int | None) -> None:
-        assert examples.y is not None
         keywords = {"sample_weight": examples.weights, "zero_based": arguments.write_zero_based}
         l1logreg.write_svmlight(stream, X, examples.y, n_threads=n_threads, **keywords)
 
