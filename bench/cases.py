@@ -15,7 +15,7 @@ from bench.solvers import OURS, Solver
 from bench.worker import Worker
 
 PATH_RATIOS = tuple(np.geomspace(1, 0.01, 100))
-REFERENCE_TOLERANCE = 1e-9
+REFERENCE_TOLERANCE = 3e-8
 LARGEST_REFERENCE_GAP = TARGET / 10
 
 

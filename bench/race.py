@@ -84,12 +84,15 @@ class Race:
         """Search, then time our solver, with its default tolerance too, and every peer that is close."""
         ours = min(self.search([self.ours]), key=Entry.rank)
         entries = self.search(peers)
-        timed = [ours, *contenders(entries)]
-        calls = [(entry.worker, self.case.request(entry.setting, entry.outcome.tol)) for entry in timed]
-        *runs, default = self.rules.time([*calls, (self.ours, self.case.request(ours.setting, None))])
-        for entry, run in zip(timed, runs, strict=True):
-            error = self._error(self._objectives(entry.setting, run))
-            entry.outcome, entry.fresh = Probe(entry.outcome.tol, run.seconds, error), True
+        (default,) = self._time(
+            [ours, *contenders(entries)], (self.ours, self.case.request(ours.setting, None))
+        )
+        # No peer is written off on a cached time that is better than the winner's time today.
+        fastest = best_time([entry for entry in entries if entry.fresh])
+        for place, entry in enumerate(entries):
+            if not entry.fresh and entry.outcome.seconds < fastest < math.inf:
+                entries[place] = self._search_setting(entry.worker, entry.setting, fastest)
+        self._time([e for e in entries if not e.fresh and e.outcome.reached and e.outcome.seconds < fastest])
         extras = {
             "default": f"{default.seconds:.3g}",
             "default / ours": f"{default.seconds / ours.outcome.seconds:.2f}",
@@ -114,6 +117,15 @@ class Race:
         for notes in memories:
             notes.put(question, min(entries, key=lambda name: entries[name].rank(), default=None))
         return [entries[name] for name in pairs]
+
+    def _time(self, entries: list[Entry], *others: tuple[Worker, dict[str, object]]) -> list[Run]:
+        """Replace the entries' outcomes by fresh ones. Return the runs of `others`, timed among them."""
+        calls = [(entry.worker, self.case.request(entry.setting, entry.outcome.tol)) for entry in entries]
+        runs = self.rules.time([*calls, *others])
+        for entry, run in zip(entries, runs, strict=False):
+            error = self._error(self._objectives(entry.setting, run))
+            entry.outcome, entry.fresh = Probe(entry.outcome.tol, run.seconds, error), True
+        return runs[len(entries) :]
 
     def _search_setting(self, worker: Worker, setting: Setting, best: float) -> Entry:
         limit = min(

@@ -102,6 +102,11 @@ def test_a_second_race_reuses_the_search_but_not_its_times():
     assert (slow.runs, good.runs) == (0, 1)
 
 
+def test_a_loser_is_timed_again_when_the_winner_has_slowed():
+    race(Scripted("l1logreg", 1), Scripted("second", 2), Scripted("first", 1))
+    assert report.ratio(race(Scripted("l1logreg", 1), Scripted("second", 2), Scripted("first", 5))) == 2
+
+
 def test_a_peer_that_runs_out_of_time_gives_a_lower_bound():
     result = race(Scripted("l1logreg", 1), Scripted("slow", 50), limit=10)
     assert report.race_row(result)["ratio"] == "> 10.00"
