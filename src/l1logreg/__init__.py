@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from . import threads as _threads  # noqa: F401  (must see every fork, even one before the first fit)
 
 if TYPE_CHECKING:
+    from .cross_validation import CrossValidation as CrossValidation
     from .errors import ConvergenceWarning as ConvergenceWarning
     from .errors import FormatError as FormatError
     from .io.matrix_market import read_matrix_market as read_matrix_market
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from .io.model_file import load_model as load_model
     from .io.svmlight import read_svmlight as read_svmlight
     from .io.svmlight_writer import write_svmlight as write_svmlight
+    from .logistic.cross_validation import cross_validate as cross_validate
     from .logistic.fitting import alpha_max as alpha_max
     from .logistic.fitting import fit as fit
     from .logistic.fitting import fit_path as fit_path
@@ -24,11 +26,13 @@ if TYPE_CHECKING:
 # Names load on first use, so that a command's --help does not wait for NumPy and SciPy.
 _HOMES = {
     "ConvergenceWarning": "errors",
+    "CrossValidation": "cross_validation",
     "Evaluation": "measures",
     "FormatError": "errors",
     "LogisticModel": "logistic.model",
     "LogisticPath": "logistic.model",
     "alpha_max": "logistic.fitting",
+    "cross_validate": "logistic.cross_validation",
     "evaluate": "measures",
     "fit": "logistic.fitting",
     "fit_path": "logistic.fitting",

@@ -1,6 +1,8 @@
 py.install_sources(
   '__init__.py',
+  'cross_validation.py',
   'fitting.py',
+  'fold_paths.py',
   'model.py',
   'options.py',
   'problem.py',
