@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from .logistic.model import LogisticPath as LogisticPath
     from .measures import Evaluation as Evaluation
     from .measures import evaluate as evaluate
+    from .svm.fitting import fit_svm as fit_svm
+    from .svm.model import SVMModel as SVMModel
 
 # Names load on first use, so that a command's --help does not wait for NumPy and SciPy.
 _HOMES = {
@@ -31,11 +33,13 @@ _HOMES = {
     "FormatError": "errors",
     "LogisticModel": "logistic.model",
     "LogisticPath": "logistic.model",
+    "SVMModel": "svm.model",
     "alpha_max": "logistic.fitting",
     "cross_validate": "logistic.cross_validation",
     "evaluate": "measures",
     "fit": "logistic.fitting",
     "fit_path": "logistic.fitting",
+    "fit_svm": "svm.fitting",
     "load_model": "io.model_file",
     "read_matrix_market": "io.matrix_market",
     "read_svmlight": "io.svmlight",

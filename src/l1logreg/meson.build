@@ -38,4 +38,5 @@ endforeach
 subdir('matrix')
 subdir('logistic')
 subdir('cli')
+subdir('svm')
 subdir('io')

@@ -8,6 +8,7 @@ py.install_sources(
   'predicting.py',
   'reports.py',
   'running.py',
+  'svm_programs.py',
   'thresholding.py',
   subdir: 'l1logreg/cli',
 )

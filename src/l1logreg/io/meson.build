@@ -16,6 +16,7 @@ py.install_sources(
   'output.py',
   'pipeline.py',
   'source.py',
+  'svm_file.py',
   'svmlight.py',
   'svmlight_writer.py',
   'writing.py',

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import IO, Any, NamedTuple
 
 from ..logistic.model import LogisticModel, LogisticPath
-from . import logistic_file
+from ..svm.model import SVMModel
+from . import logistic_file, svm_file
 from .faults import quoted
 from .files import File
 from .matrix_market_header import is_matrix_market
@@ -23,6 +24,7 @@ class Layout(NamedTuple):
 
 LAYOUTS = [
     Layout((LogisticModel, LogisticPath), is_matrix_market, logistic_file.read, logistic_file.write),
+    Layout((SVMModel,), svm_file.is_svm_model, svm_file.read, svm_file.write),
 ]
 
 
@@ -36,7 +38,7 @@ def save_model(model: Any, path: File) -> None:
 
 
 def load_model(path: File) -> Any:
-    """Read a model file written by this library or by l1_logreg 0.8.2. No code in the file is run.
+    """Read a model file written by this library, l1_logreg 0.8.2 or SVMlight. No code in the file is run.
 
     Parameters
     ----------
@@ -44,8 +46,8 @@ def load_model(path: File) -> Any:
 
     Returns
     -------
-    LogisticModel or LogisticPath
-        As it was saved, but without its `history`. A file of 0.8.2 has the classes -1 and 1.
+    LogisticModel, LogisticPath or SVMModel
+        As it was saved, but without its `history`. Another program's file has the classes -1 and 1.
 
     Raises
     ------
@@ -58,4 +60,6 @@ def load_model(path: File) -> Any:
                 return layout.read(source)
         source.require_text()
         start = quoted(source.peek().lstrip().split(b"\n")[0])
-        raise source.error(f"not a model file: it starts with {start}, not with a Matrix Market banner")
+        raise source.error(
+            f"not a model file: it starts with {start}, not with a Matrix Market banner or SVMlight's"
+        )

@@ -1,0 +1,236 @@
+"""The SVM's loops over rows: sweeps of dual coordinate descent, and the Newton method's line search."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport uint64_t
+
+include "../_kernels/runtime.pxi"
+include "../_kernels/lines.pxi"
+include "../_kernels/passes.pxi"
+
+cpdef enum:
+    # A visit to a row costs about as much as this many more entries.
+    ROW_OVERHEAD = 20
+
+cdef enum:
+    WORK_BETWEEN_POLLS = 100_000
+    ROWS_BETWEEN_POLLS = 64
+    # Rows come in random order, so the hardware cannot foresee them. It takes over within a long row.
+    PREFETCHED_ENTRIES = 512
+    LINE_SEARCH_STEPS = 60
+
+cdef double FADING = 0.4
+
+
+cdef struct Row:
+    const char* values
+    const char* at      # NULL if dense
+    Py_ssize_t count
+    bint single_precision
+    bint wide_indices
+
+
+cdef inline Row row_of(const Lines* lines, Py_ssize_t i) noexcept nogil:
+    cdef Py_ssize_t start = line_start(lines, i)
+    cdef Row row
+    row.single_precision, row.wide_indices = lines.single_precision, lines.wide_indices
+    row.values = lines.values + start * (4 if row.single_precision else 8)
+    row.at = NULL if lines.indices == NULL else lines.indices + start * (8 if row.wide_indices else 4)
+    row.count = line_count(lines, i)
+    return row
+
+
+cdef inline double row_dot(Row row, const double* w) noexcept nogil:
+    if row.single_precision and row.wide_indices:
+        return dot(<const float*>row.values, <const int64_t*>row.at, row.count, w)
+    if row.single_precision:
+        return dot(<const float*>row.values, <const int32_t*>row.at, row.count, w)
+    if row.wide_indices:
+        return dot(<const double*>row.values, <const int64_t*>row.at, row.count, w)
+    return dot(<const double*>row.values, <const int32_t*>row.at, row.count, w)
+
+
+cdef inline void add_row(Row row, double factor, double* w) noexcept nogil:
+    if row.single_precision and row.wide_indices:
+        add_line(<const float*>row.values, <const int64_t*>row.at, row.count, factor, w)
+    elif row.single_precision:
+        add_line(<const float*>row.values, <const int32_t*>row.at, row.count, factor, w)
+    elif row.wide_indices:
+        add_line(<const double*>row.values, <const int64_t*>row.at, row.count, factor, w)
+    else:
+        add_line(<const double*>row.values, <const int32_t*>row.at, row.count, factor, w)
+
+
+cdef inline void prefetch_row(Row row) noexcept nogil:
+    cdef Py_ssize_t line, count = min(row.count, PREFETCHED_ENTRIES)
+    for line in range(1 + count * (4 if row.single_precision else 8) // CACHE_LINE):
+        prefetch(row.values + line * CACHE_LINE)
+    for line in range(0 if row.at == NULL else 1 + count * (8 if row.wide_indices else 4) // CACHE_LINE):
+        prefetch(row.at + line * CACHE_LINE)
+
+
+cdef inline void shuffle(Py_ssize_t* order, Py_ssize_t count, uint64_t* seed) noexcept nogil:
+    cdef Py_ssize_t i, j
+    for i in range(count - 1, 0, -1):
+        seed[0] = seed[0] * 6364136223846793005ULL + 1442695040888963407ULL  # Knuth's MMIX generator
+        j = <Py_ssize_t>(((seed[0] >> 32) * <uint64_t>(i + 1)) >> 32)
+        order[i], order[j] = order[j], order[i]
+
+
+cdef class RowLoops:
+    """A view of checked rows: a dense array, or the values, indices and starts of CSR without duplicates."""
+
+    cdef Lines lines
+    cdef tuple arrays
+    cdef double next_poll
+
+    def __init__(self, tuple arrays, Py_ssize_t n_rows, Py_ssize_t n_columns):
+        values = arrays[0]
+        self.arrays = arrays
+        self.lines.count, self.lines.length = n_rows, n_columns
+        self.lines.values, self.lines.single_precision = address_of(values), values.itemsize == 4
+        if len(arrays) == 1:
+            self.lines.stride = values.strides[0] // values.itemsize
+        else:
+            self.lines.indices, self.lines.wide_indices = address_of(arrays[1]), arrays[1].itemsize == 8
+            self.lines.starts, self.lines.wide_starts = address_of(arrays[2]), arrays[2].itemsize == 8
+
+    def squared_norms(self):
+        norms = np.empty(self.lines.count)
+        cdef double[::1] norms_out = norms
+        cdef Py_ssize_t i
+        cdef Row row
+        with nogil:
+            for i in range(self.lines.count):
+                if i % ROWS_BETWEEN_POLLS == 0:
+                    poll_interrupt(&self.next_poll)
+                row = row_of(&self.lines, i)
+                if row.single_precision:
+                    norms_out[i] = sums_about(<const float*>row.values, row.count, 0.0).squares
+                else:
+                    norms_out[i] = sums_about(<const double*>row.values, row.count, 0.0).squares
+        return norms
+
+
+cdef class Sweeper:
+    """The state of dual coordinate descent, in which `w` stays equal to X' multipliers."""
+
+    cdef RowLoops rows
+    cdef const double[:, ::1] constants
+    cdef double[::1] multipliers, w
+    cdef float[::1] heat            # each row's largest recent violation, fading with every visit
+    cdef Py_ssize_t[::1] hot
+    cdef double coupling, next_poll_work
+    cdef uint64_t seed
+    cdef public double intercept
+    cdef public double work         # entries read so far, with ROW_OVERHEAD more for each row
+    # Sums over the last sweep, as it met each row: the duality gap's terms, the violations, and their count.
+    cdef readonly double gap, violations
+    cdef readonly Py_ssize_t n_movable
+
+    def __init__(self, RowLoops rows, constants, multipliers, w, double coupling):
+        """`constants` holds each row's sign, lower bound, upper bound and squared norm.
+
+        The intercept moves by `coupling` times each step.
+        """
+        self.rows, self.constants, self.multipliers, self.w = rows, constants, multipliers, w
+        self.heat, self.hot = np.zeros(len(multipliers), np.float32), np.empty(len(multipliers), np.intp)
+        self.coupling = coupling
+
+    def sweep(self, Py_ssize_t[::1] active, double settled, double negligible):
+        """Visit each active row once, and return how many stay active; they come first.
+
+        A row leaves if its residual holds it at a bound by more than `settled`. A violation below
+        `negligible` is not worth an update.
+        """
+        cdef Py_ssize_t n_kept
+        with nogil:
+            n_kept = self.visit(&active[0], active.shape[0], settled, negligible, -1)
+        return n_kept
+
+    def cool(self, const Py_ssize_t[::1] active, double hot, double cold, double max_work):
+        """Sweep the active rows whose heat is above `hot`, each until it falls to `cold`.
+
+        Nearly equal rows undo each other's steps for hundreds of sweeps. They are few, so those are cheap.
+        """
+        cdef Py_ssize_t visit, count = 0
+        max_work += self.work
+        with nogil:
+            for visit in range(active.shape[0]):
+                self.hot[count] = active[visit]
+                count += self.heat[active[visit]] > hot
+            while count > 0 and self.work < max_work:
+                count = self.visit(&self.hot[0], count, INFINITY, 0, cold)
+
+    cdef Py_ssize_t visit(
+        self, Py_ssize_t* order, Py_ssize_t count, double settled, double negligible, double cold
+    ) except -1 nogil:
+        """Maximize the dual over each row's multiplier once, in a new order; keep those still wanted."""
+        cdef const Lines* lines = &self.rows.lines
+        cdef Py_ssize_t turn, i, n_kept = 0
+        cdef double lower, upper, old, new, residual, room, violation
+        cdef Row row
+        self.gap = self.violations = 0
+        self.n_movable = 0
+        shuffle(order, count, &self.seed)
+        for turn in range(count):
+            if self.work >= self.next_poll_work:
+                poll_interrupt(&self.rows.next_poll)
+                self.next_poll_work = self.work + WORK_BETWEEN_POLLS
+            if turn + 2 < count:
+                prefetch(&self.constants[order[turn + 2], 0])
+                prefetch(&self.multipliers[order[turn + 2]])
+                prefetch_row(row_of(lines, order[turn + 2]))
+            i = order[turn]
+            row = row_of(lines, i)
+            lower, upper, old = self.constants[i, 1], self.constants[i, 2], self.multipliers[i]
+            residual = self.constants[i, 0] - self.intercept - row_dot(row, &self.w[0])
+            room = (upper if residual > 0 else lower) - old
+            violation = fabs(residual) if room != 0 else 0
+            self.work += row.count + ROW_OVERHEAD
+            self.gap += room * residual
+            self.violations += violation
+            self.n_movable += room != 0
+            self.heat[i] = max(violation, FADING * self.heat[i])
+            order[n_kept] = i
+            n_kept += (room != 0 or fabs(residual) <= settled) and self.heat[i] > cold
+            if violation > negligible:
+                new = min(max(old + residual / (self.constants[i, 3] + self.coupling), lower), upper)
+                self.multipliers[i] = new
+                self.intercept += self.coupling * (new - old)
+                add_row(row, new - old, &self.w[0])
+        return n_kept
+
+
+def exact_step(
+    const double[::1] unclipped, const double[::1] change, const double[::1] stiffness,
+    const double[::1] lower, const double[::1] upper, double slope, double curvature,
+):
+    """Return the step t >= 0 that minimizes the smoothed objective along a line.
+
+    The scores move by t `change`. The derivative is piecewise linear: `slope` at 0, plus t `curvature`,
+    plus the sum of `change` times the fall of clip(unclipped - t stiffness change, lower, upper).
+    """
+    cdef double step = 1, low = 0, high = INFINITY, first, second, start, moved, clipped, guess
+    cdef Py_ssize_t i
+    cdef int _
+    with nogil:
+        for _ in range(LINE_SEARCH_STEPS):
+            first, second = slope + step * curvature, curvature
+            for i in range(change.shape[0]):
+                start = min(max(unclipped[i], lower[i]), upper[i])
+                moved = unclipped[i] - step * stiffness[i] * change[i]
+                clipped = min(max(moved, lower[i]), upper[i])
+                first += change[i] * (start - clipped)
+                second += stiffness[i] * change[i] * change[i] * (clipped == moved)
+            if fabs(first) <= -1e-3 * slope:
+                break
+            if first < 0:
+                low = step
+            else:
+                high = step
+            guess = step - first / second
+            if low < guess < min(high, 10 * step):
+                step = guess
+            else:
+                step = 10 * step if high == INFINITY else high / 10 if low == 0 else (low + high) / 2
+    return step

@@ -1,0 +1,88 @@
+"""The training data as rows, which is how both solvers read it."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._builds import load_kernels
+from .._kernel_module import core
+from ..matrix.in_memory import has_contiguous_rows
+from ..matrix.interface import Floats, Indices
+
+if TYPE_CHECKING:
+    from . import _kernels as kernels
+else:
+    kernels = load_kernels("l1logreg.svm._kernels")
+
+SAMPLED_ROWS = 32
+
+
+def inner(u: Floats, v: Floats) -> float:
+    """A dot product that neither wakes BLAS's threads nor depends on their number."""
+    return float(np.einsum("i,i", u, v))
+
+
+class Rows:
+    """A checked dense or sparse matrix by rows. C-ordered and CSR data is used where it lies."""
+
+    def __init__(self, array: Any, n_threads: int) -> None:
+        self.is_sparse, self.n_threads = sp.issparse(array), n_threads
+        self.shape: tuple[int, int] = array.shape
+        if self.is_sparse:
+            self.array = array = array.tocsr()
+            self._storage = core.Storage.sparse(array.data, array.indices, array.indptr, self.shape[1])
+        else:
+            self.array = array if has_contiguous_rows(array) else np.ascontiguousarray(array)
+            self._storage = core.Storage.dense(self.array)
+        self.n_entries = self._storage.n_entries
+        self.loops = kernels.RowLoops(self._storage.arrays, *self.shape)
+
+    def scores(self, w: Floats, chosen: Indices | None = None) -> Floats:
+        """Return `X[chosen] @ w`."""
+        return self._storage.dot_lines(w[:, None], chosen, self.n_threads)[:, 0]
+
+    def combine(self, factors: Floats, chosen: Indices | None = None) -> Floats:
+        """Return `X[chosen]' factors`. One thread keeps the order of the sums, and so the bits, fixed."""
+        if chosen is None:
+            chosen = np.flatnonzero(factors)
+            factors = factors[chosen]
+        return self._storage.combine_lines(factors[:, None], chosen, 1)[:, 0]
+
+    def without_empty_columns(self) -> tuple["Rows", Indices]:
+        """Return sparse rows less the columns that store nothing, and the columns that are left."""
+        used = slice(self.n_entries)
+        columns, indices = np.unique(self.array.indices[used], return_inverse=True)
+        columns = columns if len(columns) else np.zeros(1)
+        parts = self.array.data[used], indices, self.array.indptr
+        narrow = sp.csr_array(parts, shape=(self.shape[0], len(columns)))
+        return Rows(narrow, self.n_threads), columns.astype(np.intp)
+
+    def large_offsets(self) -> tuple[Indices, Floats]:
+        """Return the columns that lie so far from 0 that they should be moved, and where they lie.
+
+        The intercept makes up for any shift, so a few rows are evidence enough.
+        """
+        sample = self.array[np.linspace(0, self.shape[0] - 1, SAMPLED_ROWS).astype(np.intp)]
+        columns = np.arange(0 if self.is_sparse else self.shape[1])
+        values = (sample.data if self.is_sparse else sample.ravel()).astype(np.float64)
+        if self.is_sparse:
+            stored, counts = np.unique(sample.indices, return_counts=True)
+            columns = stored[counts == SAMPLED_ROWS].astype(np.intp)
+            sample = sample[:, columns].toarray() if len(columns) else np.empty((SAMPLED_ROWS, 0))
+        low, high = sample.min(axis=0).astype(np.float64), sample.max(axis=0).astype(np.float64)
+        centres, spreads = (low + high) / 2, high - low
+        far = np.abs(centres) > spreads
+        # Moving costs a copy of X. It pays if the offsets outweigh the rest, or would cancel many digits.
+        dominates = inner(centres[far], centres[far]) > 0.8 * inner(values, values) / SAMPLED_ROWS
+        far &= dominates or bool(((np.abs(centres) > 100 * spreads) & (spreads > 0)).any())
+        return columns[far], centres[far]
+
+    def shifted(self, columns: Indices, offsets: Floats) -> "Rows":
+        """Return a copy with `offsets` subtracted from `columns`."""
+        shift = np.zeros(self.shape[1])
+        shift[columns] = offsets
+        if not self.is_sparse:
+            return Rows(self.array - shift, self.n_threads)
+        everywhere = sp.csr_array(np.ones((self.shape[0], 1))) @ sp.csr_array(shift[None])
+        return Rows(self.array - everywhere, self.n_threads)
