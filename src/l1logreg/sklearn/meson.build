@@ -1,0 +1,7 @@
+py.install_sources(
+  '__init__.py',
+  'base.py',
+  'logistic.py',
+  'logistic_cv.py',
+  subdir: 'l1logreg/sklearn',
+)
