@@ -1,0 +1,108 @@
+"""Training rows in the form that the kernel reads, and the sums over their pairs."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from scipy.special import log_softmax
+
+from .._builds import load_kernels
+
+if TYPE_CHECKING:
+    from . import _pairs as kernels
+else:
+    kernels = load_kernels("l1logreg.nca._pairs")
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+SPARSE_BELOW = 0.2  # the share of nonzero entries under which the sparse kernel is the faster
+KEPT_BYTES = 64 << 20  # for affinities between the kernel's two passes: all of them up to 4,000 rows
+
+
+class Neighbours:
+    """Labelled rows under the distance `sum_r factors[r] |x_ir - x_jr| / scales[r]`.
+
+    The layout depends on the values alone, so dense and sparse forms of the same data give the same bits.
+    An object serves one thread at a time.
+    """
+
+    def __init__(self, X: Any, scales: Floats, codes: Indices, n_threads: int) -> None:
+        self.shape: tuple[int, int] = X.shape
+        self._scales = scales
+        n_nonzero = np.count_nonzero(X.data if sp.issparse(X) else X)
+        self._is_sparse = n_nonzero < SPARSE_BELOW * X.shape[0] * X.shape[1]
+        if self._is_sparse:
+            X = sp.csc_array(X, dtype=np.float64)
+            self._signed = np.flatnonzero(np.diff((X < 0).indptr))
+            # The feature that each of the kernel's columns belongs to.
+            self._features = np.concatenate([np.arange(X.shape[1]), self._signed])
+        else:
+            X = _dense_copy(X)
+            self._bounds = X.min(axis=0), X.max(axis=0)
+            # The kernel subtracts sums of values, so they must be no larger than the differences.
+            self._centres = np.partition(X, len(X) // 2, axis=0)[len(X) // 2].copy()
+        self._columns = self._laid_out(X)
+        self._pairs = kernels.Pairs(
+            _parts(self._columns), _parts(_by_rows(self._columns)), codes, n_threads, KEPT_BYTES
+        )
+
+    def agreement(
+        self, factors: Floats, weights: Floats, sample: Indices | None = None, *, all_slopes: bool = False
+    ) -> tuple[float, Floats]:
+        """Return `sum_i weights[i] sum_j P_ij [y_j = y_i]` and its derivatives by the factors.
+
+        The sum is over all rows i, or those in `sample`. Features whose factor is 0 cost nothing and get
+        the derivative 0, unless `all_slopes` is set.
+        """
+        factors = factors[self._features] if self._is_sparse else factors
+        is_wanted = np.ones(len(factors), bool) if all_slopes else factors != 0
+        total, pulls, minima = self._pairs.agreement(
+            factors, self._columns @ factors, weights, is_wanted, sample
+        )
+        slopes = (2 * minima - pulls @ self._columns) * is_wanted
+        return total, np.bincount(self._features, slopes) if self._is_sparse else slopes
+
+    def log_probabilities(self, X: Any, factors: Floats) -> Floats:
+        """Return the logarithm of each class's share of `exp(-distance)` from each row of X."""
+        if self._is_sparse:
+            factors = factors[self._features]
+            rows = _by_rows(self._laid_out(sp.csc_array(X, dtype=np.float64)))
+        else:
+            # Beyond the training range, a value is further from all rows alike. Far out, it would drown
+            # their differences.
+            rows = _dense_copy(X)
+            rows = self._laid_out(np.clip(rows, *self._bounds, out=rows))
+        scores = self._pairs.class_scores(_parts(rows), factors, self._columns @ factors, factors != 0)
+        return log_softmax(scores, axis=1) if len(scores) else scores
+
+    def _laid_out(self, X: Any) -> Any:
+        """Centre and scale dense columns in place, or split sparse ones into scaled parts of one sign."""
+        if not self._is_sparse:
+            X -= self._centres
+            X /= self._scales
+            return X
+        parts = sp.hstack([X, -X[:, self._signed]], format="csc")
+        with np.errstate(over="ignore"):  # a new row's infinity is never the lesser of a pair
+            scales = np.repeat(self._scales[self._features], np.diff(parts.indptr))
+            parts.data = np.maximum(parts.data, 0) / scales
+        parts.eliminate_zeros()
+        parts.sort_indices()
+        return parts
+
+
+def _dense_copy(X: Any) -> Floats:
+    if sp.issparse(X):
+        return X.toarray(order="F").astype(np.float64, copy=False)
+    return np.array(X, np.float64, order="F")
+
+
+def _by_rows(columns: Any) -> Any:
+    return columns.tocsr() if sp.issparse(columns) else columns
+
+
+def _parts(X: Any) -> Any:
+    if not sp.issparse(X):
+        return X
+    return X.data, X.indices.astype(np.int32, copy=False), X.indptr.astype(np.int64), X.shape[0]
