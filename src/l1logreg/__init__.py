@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from .measures import evaluate as evaluate
     from .svm.fitting import fit_svm as fit_svm
     from .svm.model import SVMModel as SVMModel
+    from .nca.fitting import fit_nca as fit_nca
+    from .nca.model import NCAModel as NCAModel
 
 # Names load on first use, so that a command's --help does not wait for NumPy and SciPy.
 _HOMES = {
@@ -34,10 +36,12 @@ _HOMES = {
     "LogisticModel": "logistic.model",
     "LogisticPath": "logistic.model",
     "SVMModel": "svm.model",
+    "NCAModel": "nca.model",
     "alpha_max": "logistic.fitting",
     "cross_validate": "logistic.cross_validation",
     "evaluate": "measures",
     "fit": "logistic.fitting",
+    "fit_nca": "nca.fitting",
     "fit_path": "logistic.fitting",
     "fit_svm": "svm.fitting",
     "load_model": "io.model_file",

@@ -17,8 +17,8 @@ cdef struct Job:
     Table source                # where blocks come from
     const double* codes         # each training row's class
     const double* factors       # each feature's multiplier in the distance
-    const double* sizes         # each training row's sum of factor times value
-    const int32_t* wanted       # the features to gather: the live ones, and any whose slope is asked for
+    double* sizes               # each training row's sum of factor times value
+    int32_t* wanted             # the features to gather: the live ones, and any whose slope is asked for
     const uint8_t* is_wanted
     Py_ssize_t n_wanted
     const Py_ssize_t* rows      # the rows of `source` to work on

@@ -100,14 +100,10 @@ cdef inline Piece piece_of(
     """Requires first == 0 of sparse columns, whose tiles are never split."""
     if columns.indices == NULL:
         return Piece(columns.values + feature * columns.n_rows + first, NULL, last - first)
-    cdef Py_ssize_t start = columns.starts[feature], end = columns.starts[feature + 1], low = start, middle
-    while last < columns.n_rows and low < end:
-        middle = (low + end) // 2
-        if columns.indices[middle] < last:
-            low = middle + 1
-        else:
-            end = middle
-    return Piece(columns.values + start, columns.indices + start, end - start)
+    cdef Py_ssize_t start = columns.starts[feature], count = columns.starts[feature + 1] - start
+    if last < columns.n_rows:
+        count = first_at_or_after(columns.indices + start, count, last)
+    return Piece(columns.values + start, columns.indices + start, count)
 
 
 cdef void add_overlaps(

@@ -12,11 +12,10 @@ class Pairs:
     def agreement(
         self,
         factors: _Floats,
-        sizes: _Floats,
         weights: _Floats,
         is_wanted: NDArray[np.bool_],
         sample: NDArray[np.intp] | None = None,
-    ) -> tuple[float, _Floats, _Floats]: ...
+    ) -> tuple[float, _Floats]: ...
     def class_scores(
-        self, source: Any, factors: _Floats, sizes: _Floats, is_wanted: NDArray[np.bool_]
+        self, source: Any, factors: _Floats, is_wanted: NDArray[np.bool_]
     ) -> _Floats: ...

@@ -60,19 +60,17 @@ cdef class Pairs(Workspace):
         memset(self.shares, 0, n_threads * sizeof(Share))
 
     def agreement(
-        self, const double[::1] factors, const double[::1] sizes, const double[::1] weights,
-        const uint8_t[::1] is_wanted, sample=None,
+        self, const double[::1] factors, const double[::1] weights, const uint8_t[::1] is_wanted, sample=None
     ):
-        """Return the weighted sum of agreements over all rows or a `sample`, and the parts of its slopes.
+        """Return the weighted sum of agreements over all rows or a `sample`, and its slopes by the factors.
 
-        The slope of minus that sum by the factors is `X' pulls - 2 minima`, where `is_wanted`. Every feature
-        with a factor other than 0 must be wanted.
+        A slope is 0 where not `is_wanted`. Every feature with a factor other than 0 must be wanted.
         """
         cdef Py_ssize_t m = self.job.columns.n_rows, i
         cdef Py_ssize_t[::1] rows = np.arange(m) if sample is None else np.array(sample, np.intp)
         cdef double[::1] agreements = np.empty(rows.shape[0])
         cdef double total = 0
-        self.begin(self.rows, rows, factors, sizes, is_wanted)
+        self.begin(self.rows, rows, factors, is_wanted)
         self.job.weights, self.job.results = &weights[0], &agreements[0]
         if sample is None:
             self.keep_affinities()
@@ -81,25 +79,31 @@ cdef class Pairs(Workspace):
         self.run(pull_whole_rows)
         for i in range(self.job.n_rows):
             total += weights[rows[i]] * agreements[i]
+        return total, self.slopes()
 
-        cdef double[::1] pulls = np.zeros(m), minima = np.zeros(self.n_columns)
-        cdef Share share
-        for share in self.shares[:self.n_shares]:
-            add_to(&pulls[0], share.pulls, m)
-            add_to(&minima[0], share.minima, self.n_columns)
-        return total, pulls.base, minima.base
-
-    def class_scores(
-        self, source, const double[::1] factors, const double[::1] sizes, const uint8_t[::1] is_wanted
-    ):
+    def class_scores(self, source, const double[::1] factors, const uint8_t[::1] is_wanted):
         """Return the logarithm of each class's affinity to each row of `source`, but for a constant a row."""
         cdef Py_ssize_t[::1] rows = np.arange(table_of(source).n_rows)
         cdef double[:, ::1] scores = np.empty((rows.shape[0], self.job.n_classes))
         if rows.shape[0]:
-            self.begin(source, rows, factors, sizes, is_wanted)
+            self.begin(source, rows, factors, is_wanted)
             self.job.results = &scores[0, 0]
             self.run(score_classes)
         return scores.base
+
+    cdef object slopes(self):
+        """Return minus the sum of pull times |a - b| = a + b - 2 min(a, b), for each feature."""
+        cdef double[::1] slopes = np.zeros(self.n_columns)
+        cdef Py_ssize_t m = self.job.columns.n_rows, share, feature
+        cdef Piece column
+        for share in range(1, self.n_shares):
+            add_to(self.shares.pulls, self.shares[share].pulls, m)
+        for feature in self.job.wanted[:self.job.n_wanted]:
+            column = piece_of(&self.job.columns, feature, 0, m)
+            slopes[feature] = -dot(column.values, column.rows, column.count, self.shares.pulls)
+            for share in range(self.n_shares):
+                slopes[feature] += 2 * self.shares[share].minima[feature]
+        return slopes.base
 
     cdef double settle_near_rows(self, Py_ssize_t* rows) except? -1:
         """Finish the rows whose totals did not underflow, and return their part of the sum.
@@ -132,21 +136,24 @@ cdef class Pairs(Workspace):
         return total
 
     cdef int begin(
-        self, source, const Py_ssize_t[::1] rows, const double[::1] factors, const double[::1] sizes,
-        const uint8_t[::1] is_wanted,
+        self, source, const Py_ssize_t[::1] rows, const double[::1] factors, const uint8_t[::1] is_wanted
     ) except -1:
         """Describe the job, choose the number of threads, and clear their sums."""
         cdef Job* job = &self.job
         cdef Py_ssize_t m = job.columns.n_rows, feature, n_entries = 0
+        cdef Piece column
         job.source, job.rows, job.n_rows = table_of(source), &rows[0], rows.shape[0]
-        job.factors, job.sizes, job.is_wanted = &factors[0], &sizes[0], &is_wanted[0]
+        job.factors, job.is_wanted = &factors[0], &is_wanted[0]
+        self.clear(&job.sizes, m)
         self.reserve(&job.wanted, self.n_columns * sizeof(int32_t))
         job.n_wanted = 0
         for feature in range(self.n_columns):
             if is_wanted[feature]:
-                (<int32_t*>job.wanted)[job.n_wanted] = feature
+                job.wanted[job.n_wanted] = feature
                 job.n_wanted += 1
-                n_entries += piece_of(&job.columns, feature, 0, m).count
+                column = piece_of(&job.columns, feature, 0, m)
+                add_line(column.values, column.rows, column.count, factors[feature], job.sizes)
+                n_entries += column.count
         self.pair_cost = EXP_COST + <double>n_entries / m
         self.n_shares = threads_for(self.pair_cost * m * job.n_rows / OPERATIONS_IN_AN_ENTRY, self.n_threads)
         cdef Py_ssize_t n_slots = min(job.n_wanted, most_entries_in_a_block(job))

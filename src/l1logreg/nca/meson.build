@@ -1,7 +1,14 @@
 py.install_sources(
   '__init__.py',
   '_pairs.pyi',
+  'descent.py',
+  'fitting.py',
+  'lbfgs.py',
+  'model.py',
   'neighbours.py',
+  'options.py',
+  'problem.py',
+  'stochastic.py',
   subdir: 'l1logreg/nca',
 )
 

@@ -16,8 +16,9 @@ else:
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
-SPARSE_BELOW = 0.2  # the share of nonzero entries under which the sparse kernel is the faster
+SPARSE_BELOW = 0.25  # the share of nonzero entries under which the sparse kernel is the faster
 KEPT_BYTES = 64 << 20  # for affinities between the kernel's two passes: all of them up to 4,000 rows
 
 
@@ -29,7 +30,6 @@ class Neighbours:
     """
 
     def __init__(self, X: Any, scales: Floats, codes: Indices, n_threads: int) -> None:
-        self.shape: tuple[int, int] = X.shape
         self._scales = scales
         n_nonzero = np.count_nonzero(X.data if sp.issparse(X) else X)
         self._is_sparse = n_nonzero < SPARSE_BELOW * X.shape[0] * X.shape[1]
@@ -43,26 +43,22 @@ class Neighbours:
             self._bounds = X.min(axis=0), X.max(axis=0)
             # The kernel subtracts sums of values, so they must be no larger than the differences.
             self._centres = np.partition(X, len(X) // 2, axis=0)[len(X) // 2].copy()
-        self._columns = self._laid_out(X)
-        self._pairs = kernels.Pairs(
-            _parts(self._columns), _parts(_by_rows(self._columns)), codes, n_threads, KEPT_BYTES
-        )
+        columns = self._laid_out(X)
+        self._pairs = kernels.Pairs(_parts(columns), _parts(_by_rows(columns)), codes, n_threads, KEPT_BYTES)
 
     def agreement(
-        self, factors: Floats, weights: Floats, sample: Indices | None = None, *, all_slopes: bool = False
+        self, factors: Floats, weights: Floats, is_wanted: Mask, sample: Indices | None = None
     ) -> tuple[float, Floats]:
         """Return `sum_i weights[i] sum_j P_ij [y_j = y_i]` and its derivatives by the factors.
 
-        The sum is over all rows i, or those in `sample`. Features whose factor is 0 cost nothing and get
-        the derivative 0, unless `all_slopes` is set.
+        The sum is over all rows i, or those in `sample`. Only features that are wanted cost time and
+        get a derivative; the others must have the factor 0.
         """
-        factors = factors[self._features] if self._is_sparse else factors
-        is_wanted = np.ones(len(factors), bool) if all_slopes else factors != 0
-        total, pulls, minima = self._pairs.agreement(
-            factors, self._columns @ factors, weights, is_wanted, sample
-        )
-        slopes = (2 * minima - pulls @ self._columns) * is_wanted
-        return total, np.bincount(self._features, slopes) if self._is_sparse else slopes
+        if not self._is_sparse:
+            return self._pairs.agreement(factors, weights, is_wanted, sample)
+        features = self._features
+        total, slopes = self._pairs.agreement(factors[features], weights, is_wanted[features], sample)
+        return total, np.asarray(np.bincount(features, slopes), np.float64)
 
     def log_probabilities(self, X: Any, factors: Floats) -> Floats:
         """Return the logarithm of each class's share of `exp(-distance)` from each row of X."""
@@ -74,7 +70,7 @@ class Neighbours:
             # their differences.
             rows = _dense_copy(X)
             rows = self._laid_out(np.clip(rows, *self._bounds, out=rows))
-        scores = self._pairs.class_scores(_parts(rows), factors, self._columns @ factors, factors != 0)
+        scores = self._pairs.class_scores(_parts(rows), factors, factors != 0)
         return log_softmax(scores, axis=1) if len(scores) else scores
 
     def _laid_out(self, X: Any) -> Any:

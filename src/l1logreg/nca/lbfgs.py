@@ -1,0 +1,80 @@
+"""SciPy's bounded L-BFGS on the exact objective, over a working set of features."""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import Bounds, minimize
+
+from .descent import Point, Solver, largest_violation
+from .neighbours import Floats, Mask
+
+FEWEST_ADDED = 32  # a working set may double, or grow by this many features
+FEWEST_DROPPED = 16  # fewer dead features cost less than starting L-BFGS's memory anew
+MEMORY = 20
+FIRST_STEP = 0.5
+ROUGH_TOLERANCE = 0.25  # times the smallest cost, at an alpha that is only on the way
+
+
+class LbfgsSolver(Solver):
+    first_alpha = 0.5
+
+    def _descend(self, factors: Floats, alpha: float, rough: bool) -> Point:
+        costs, everything = self.problem.costs(alpha), np.ones(len(factors), bool)
+        tol = max(self.options.tol, rough * ROUGH_TOLERANCE * costs.min())
+        previous = np.inf
+        while True:
+            objective, gradient = self.problem.evaluate(factors, costs, everything)
+            violation = largest_violation(factors, gradient)
+            converged = violation <= tol
+            if converged or not self._steps_left or objective >= previous:
+                return Point(factors, objective, violation, converged)
+            previous = objective
+            factors = self._minimize(Point(factors, objective, violation, False), gradient, alpha, tol)
+
+    def _minimize(self, start: Point, start_gradient: Floats, alpha: float, tol: float) -> Floats:
+        """Return the factors after L-BFGS has settled the working set, or brought half of it to 0."""
+        is_working = _working_set(start.factors, start_gradient)
+        working = np.flatnonzero(is_working)
+        costs, factors = self.problem.costs(alpha), start.factors.copy()
+        # The objective flattens as a factor grows, so large ones move in larger units.
+        units = np.sqrt(np.maximum(factors[working], 1))
+        first = factors[working] / units
+        gradient = start_gradient[working]
+        # L-BFGS-B's first step is never longer than the gradient, so that is brought to a useful size.
+        gain = FIRST_STEP / np.abs(gradient * units).max(initial=1e-100)
+
+        def evaluate(scaled: Floats) -> tuple[float, Floats]:
+            nonlocal gradient
+            if np.array_equal(scaled, first):
+                objective, gradient = start.objective, start_gradient[working]
+            else:
+                factors[working] = np.maximum(scaled, 0) * units
+                objective, gradient = self.problem.evaluate(factors, costs, is_working)
+                gradient = gradient[working]
+            return gain * objective, gain * units * gradient
+
+        def after_iteration(intermediate_result: Any) -> None:
+            current = factors[working]
+            violation = largest_violation(current, gradient)
+            self._record(alpha, float(intermediate_result.fun / gain), violation, current)
+            n_dead = np.count_nonzero((current == 0) & (gradient > 0))
+            has_shrunk = n_dead >= max(FEWEST_DROPPED, len(working) / 2)
+            if violation <= tol or has_shrunk or not self._steps_left:
+                raise StopIteration
+
+        limits = {"gtol": 0, "ftol": 0, "maxiter": 2**31 - 1, "maxfun": 2**31 - 1, "maxcor": MEMORY}
+        result = minimize(
+            evaluate, first, jac=True, method="L-BFGS-B", bounds=Bounds(0, np.inf),
+            callback=after_iteration, options=limits,
+        )
+        factors[working] = np.maximum(result.x, 0) * units
+        return factors
+
+
+def _working_set(factors: Floats, gradient: Floats) -> Mask:
+    """Choose the live features, and the dead ones that pull hardest away from 0."""
+    is_working = factors > 0
+    rising = np.flatnonzero(~is_working & (gradient < 0))
+    room = max(FEWEST_ADDED, np.count_nonzero(is_working))
+    is_working[rising[np.argsort(gradient[rising], kind="stable")[:room]]] = True
+    return is_working
