@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .measures import evaluate as evaluate
     from .svm.fitting import fit_svm as fit_svm
     from .svm.model import SVMModel as SVMModel
+    from .nca.cross_validation import cross_validate_nca as cross_validate_nca
     from .nca.fitting import fit_nca as fit_nca
     from .nca.model import NCAModel as NCAModel
 
@@ -39,6 +40,7 @@ _HOMES = {
     "NCAModel": "nca.model",
     "alpha_max": "logistic.fitting",
     "cross_validate": "logistic.cross_validation",
+    "cross_validate_nca": "nca.cross_validation",
     "evaluate": "measures",
     "fit": "logistic.fitting",
     "fit_nca": "nca.fitting",

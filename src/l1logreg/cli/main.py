@@ -12,6 +12,7 @@ COMMANDS = {
     "train": "Fit a model and write it to a file.",
     "predict": "Apply a model, and report its accuracy where labels are known.",
     "path": "Fit a model for each of a range of penalty strengths.",
+    "nca": "Select features that matter alone or jointly, by neighborhood component analysis.",
     "convert": "Convert between SVMlight and Matrix Market files.",
 }
 

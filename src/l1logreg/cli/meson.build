@@ -16,6 +16,7 @@ py.install_sources(
 py.install_sources(
   'commands/__init__.py',
   'commands/convert.py',
+  'commands/nca.py',
   'commands/path.py',
   'commands/predict.py',
   'commands/train.py',

@@ -13,6 +13,7 @@ py.install_sources(
   'matrix_market_writer.py',
   'model_file.py',
   'model_metadata.py',
+  'nca_file.py',
   'output.py',
   'pipeline.py',
   'source.py',

@@ -6,6 +6,8 @@ from typing import IO, Any, NamedTuple
 from ..logistic.model import LogisticModel, LogisticPath
 from ..svm.model import SVMModel
 from . import logistic_file, svm_file
+from ..nca.model import NCAModel
+from . import logistic_file, nca_file
 from .faults import quoted
 from .files import File
 from .matrix_market_header import is_matrix_market
@@ -25,6 +27,7 @@ class Layout(NamedTuple):
 LAYOUTS = [
     Layout((LogisticModel, LogisticPath), is_matrix_market, logistic_file.read, logistic_file.write),
     Layout((SVMModel,), svm_file.is_svm_model, svm_file.read, svm_file.write),
+    Layout((NCAModel,), nca_file.is_archive, nca_file.read, nca_file.write),
 ]
 
 

@@ -97,7 +97,9 @@ class Solver(ABC):
 
     def _record(self, alpha: float, objective: float, violation: float, factors: Floats) -> None:
         seconds = time.perf_counter() - self._began
-        step = Step(len(self.history) + 1, alpha, objective, violation, int(np.count_nonzero(factors)), seconds)
+        step = Step(
+            len(self.history) + 1, alpha, objective, violation, int(np.count_nonzero(factors)), seconds
+        )
         self.history.append(step)
         if self._callback is not None:
             self._callback(step)

@@ -13,13 +13,14 @@ from ..threads import serial_blas
 from .descent import Point, Solver, Step
 from .lbfgs import LbfgsSolver
 from .model import NCAModel
-from .options import Options
+from .options import Options, takes_options
 from .problem import Problem
 from .stochastic import StochasticSolver
 
 MOST_ROWS_FOR_LBFGS = 10_000
 
 
+@takes_options
 def fit_nca(
     X: Any,
     y: ArrayLike,
@@ -68,8 +69,7 @@ def fit_nca(
         solver = new_solver(Problem(X, y, settings), report)
         alpha = 1 / solver.problem.n_rows if alpha is None else alpha
         point = solver.solve(alpha)
-    if not point.converged:
-        warnings.warn(_failure(solver, point, alpha), ConvergenceWarning, stacklevel=2)
+    warn_of(failure_of(solver, point, alpha))
     return model_at(solver, point, alpha)
 
 
@@ -86,7 +86,7 @@ def model_at(solver: Solver, point: Point, alpha: float) -> NCAModel:
     return NCAModel(
         feature_weights=problem.feature_weights(point.factors),
         scales=problem.scales,
-        alpha=alpha,
+        alpha=float(alpha),
         classes=problem.classes,
         feature_names=problem.feature_names,
         training_rows=problem.rows,
@@ -99,14 +99,26 @@ def model_at(solver: Solver, point: Point, alpha: float) -> NCAModel:
     )
 
 
-def _failure(solver: Solver, point: Point, alpha: float) -> str:
+def failure_of(solver: Solver, point: Point, alpha: float) -> list[str]:
+    """Return why the point that `solver` has just found is not a minimum, or nothing if it is."""
+    if point.converged:
+        return []
     options = solver.options
     state = f"its gradient is {point.violation:.3g}, above the tolerance {options.tol:.3g},"
     if isinstance(solver, StochasticSolver):
         state = "its objective had not settled"
     out_of_steps = len(solver.history) >= options.max_iter
-    end = f"after max_iter={options.max_iter} iterations" if out_of_steps else "and rounding prevents progress"
-    return f"the fit at alpha={alpha:.6g} did not converge: {state} {end}"
+    end = (
+        f"after max_iter={options.max_iter} iterations" if out_of_steps else "and rounding prevents progress"
+    )
+    return [f"the fit at alpha={alpha:.6g} did not converge: {state} {end}"]
+
+
+def warn_of(failures: list[str]) -> None:
+    """Warn the caller of a public function, once."""
+    if failures:
+        others = f" (nor did {len(failures) - 1} more)" if len(failures) > 1 else ""
+        warnings.warn(failures[0] + others, ConvergenceWarning, stacklevel=3)
 
 
 def _print_step(step: Step) -> None:

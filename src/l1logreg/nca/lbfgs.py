@@ -64,8 +64,13 @@ class LbfgsSolver(Solver):
 
         limits = {"gtol": 0, "ftol": 0, "maxiter": 2**31 - 1, "maxfun": 2**31 - 1, "maxcor": MEMORY}
         result = minimize(
-            evaluate, first, jac=True, method="L-BFGS-B", bounds=Bounds(0, np.inf),
-            callback=after_iteration, options=limits,
+            evaluate,
+            first,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=Bounds(0, np.inf),
+            callback=after_iteration,
+            options=limits,
         )
         factors[working] = np.maximum(result.x, 0) * units
         return factors

@@ -1,6 +1,7 @@
 py.install_sources(
   '__init__.py',
   '_pairs.pyi',
+  'cross_validation.py',
   'descent.py',
   'fitting.py',
   'lbfgs.py',

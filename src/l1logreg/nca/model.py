@@ -90,8 +90,15 @@ class NCAModel(ProbabilisticClassifier):
         live = np.flatnonzero(self.feature_weights) if self.feature_weights.any() else np.arange(1)
         rows = self._checked(X)[:, live]
         n_threads = thread_count(self.options.n_threads)
-        neighbours = Neighbours(self.training_rows[:, live], self.scales[live], self.training_codes, n_threads)
+        neighbours = Neighbours(
+            self.training_rows[:, live], self.scales[live], self.training_codes, n_threads
+        )
         return neighbours.log_probabilities(rows, self.feature_weights[live] ** 2 / float(self.length_scale))
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the log-odds of the second of two classes, or for more, `predict_log_proba`."""
+        scores = self.class_scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes) == 2 else scores
 
     def refit(self, alpha: float | None = None, **options: Any) -> "NCAModel":
         """Return a new fit to `training_rows`, with this model's alpha and options except those given.

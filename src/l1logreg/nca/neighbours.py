@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from scipy.special import log_softmax
 
 from .._builds import load_kernels
+from ..logistic.model import log_probabilities
 
 if TYPE_CHECKING:
     from . import _pairs as kernels
@@ -71,7 +71,7 @@ class Neighbours:
             rows = _dense_copy(X)
             rows = self._laid_out(np.clip(rows, *self._bounds, out=rows))
         scores = self._pairs.class_scores(_parts(rows), factors, factors != 0)
-        return log_softmax(scores, axis=1) if len(scores) else scores
+        return log_probabilities(scores)
 
     def _laid_out(self, X: Any) -> Any:
         """Centre and scale dense columns in place, or split sparse ones into scaled parts of one sign."""

@@ -1,11 +1,12 @@
 """The options of an NCA fit, declared once for every function that takes them."""
 
+import inspect
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from ..logistic.options import as_count, as_number
+from ..logistic.options import Function, as_count, as_number
 
 SCALINGS = ("range", "std", None)
 SOLVERS = ("auto", "lbfgs", "sgd")
@@ -30,7 +31,7 @@ class Options:
     max_iter : int
         The most iterations in all. One iteration of "sgd" is a round of 50 small steps.
     seed : int
-        Decides which rows are sampled.
+        Decides which rows are sampled, and the shuffle of cross-validation.
     n_threads : int, optional
         By default, every available core. The same input and thread count give the same bits.
     verbose : bool
@@ -56,6 +57,15 @@ class Options:
         as_number(self.tol, "tol")
         as_count(self.max_iter, "max_iter", least=0)
         as_count(self.seed, "seed", least=0)
+
+
+def takes_options(function: Function) -> Function:
+    """Show `Options` in place of a function's `**options`, in its signature and its docstring."""
+    signature = inspect.signature(function)
+    parameters = [*signature.parameters.values()][:-1] + [*inspect.signature(Options).parameters.values()]
+    vars(function)["__signature__"] = signature.replace(parameters=parameters)
+    function.__doc__ = str(inspect.getdoc(function)).replace("**options", str(inspect.getdoc(Options)))
+    return function
 
 
 def _require_one_of(allowed: tuple[str | None, ...], value: Any, name: str) -> None:

@@ -80,4 +80,6 @@ class _Adam:
         # Without Adam's correction of the mean, the first steps are short: they know little.
         spreads = np.sqrt(self._squares[at] / (1 - SQUARE_MEMORY ** self._counts[at]))
         direction = self._means[at] / np.maximum(spreads, 1e-30)
-        self.roots[at] = np.maximum(self.roots[at] - size * np.sqrt(np.maximum(self.roots[at], 1)) * direction, 0)
+        self.roots[at] = np.maximum(
+            self.roots[at] - size * np.sqrt(np.maximum(self.roots[at], 1)) * direction, 0
+        )

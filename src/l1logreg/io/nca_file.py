@@ -1,0 +1,125 @@
+"""NCA models as NumPy `.npz` archives without pickles: arrays, and one member of JSON metadata."""
+
+import io
+import json
+import zlib
+from typing import IO, Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..labels import as_numbers, as_sample_weights
+from ..matrix import as_training_matrix
+from ..nca.model import NCAModel
+from ..nca.options import Options
+from .label_encoding import decode_labels, encode_labels
+from .source import Source
+
+VERSION = 1
+
+_FIGURES = {"alpha": float, "objective": float, "converged": bool, "n_iter": int}
+# The options that `refit` needs. The thread count and verbosity belong to a run, not to its model.
+_SETTINGS = {"length_scale": float, "solver": str, "tol": float, "max_iter": int, "seed": int}
+_OPTIONAL_ARRAYS = ("sample_weight", "initial_weights")
+_SPARSE_PARTS = ("data", "indices", "indptr")
+_READ_BYTES = 2**20
+
+
+def is_archive(source: Source) -> bool:
+    """Return whether a file starts as every `.npz` does."""
+    return source.peek().startswith(b"PK\x03\x04")
+
+
+def write(stream: IO[bytes], model: NCAModel) -> None:
+    """Write the model with its training rows."""
+    options, rows = model.options, model.training_rows
+    metadata = {
+        "version": VERSION,
+        "kind": "nca",
+        "classes": encode_labels(model.classes),
+        "feature_names": model.feature_names,
+        "scaling": options.scaling,
+        **{name: convert(getattr(model, name)) for name, convert in _FIGURES.items()},
+        **{name: convert(getattr(options, name)) for name, convert in _SETTINGS.items()},
+    }
+    arrays = {
+        "l1logreg": np.array(json.dumps(metadata).encode()),
+        "feature_weights": model.feature_weights,
+        "scales": model.scales,
+        "codes": model.training_codes,
+        **({part: getattr(rows, part) for part in _SPARSE_PARTS} if sp.issparse(rows) else {"rows": rows}),
+        **{name: getattr(options, name) for name in _OPTIONAL_ARRAYS if getattr(options, name) is not None},
+    }
+    archive = io.BytesIO()  # an archive is written with seeks, which pipes and compressors lack
+    np.savez(archive, **arrays)
+    stream.write(archive.getbuffer())
+
+
+def read(source: Source) -> NCAModel:
+    """Read a model, checking all that the kernel will rely on."""
+    from zipfile import BadZipFile  # slow to import, and other models do without
+
+    content = _whole_content(source)
+    try:
+        with np.load(content, allow_pickle=False) as archive:
+            if "l1logreg" not in archive:
+                refusal = "not a model file: it is a zip archive (such as .npz) that l1logreg did not write"
+            elif not (refusal := _unknown_format(metadata := json.loads(archive["l1logreg"].item()))):
+                return _model(archive, metadata)
+    except (
+        *(BadZipFile, EOFError, OSError, RuntimeError, zlib.error, MemoryError),  # the archive's faults
+        *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError),  # its content's
+    ) as error:
+        raise source.error(f"the model file is damaged or cut short: {error}") from None
+    raise source.error(refusal)
+
+
+def _whole_content(source: Source) -> IO[bytes]:
+    content, space = io.BytesIO(), memoryview(bytearray(_READ_BYTES))
+    content.write(source._unread)
+    while count := source._fill(space):
+        content.write(space[:count])
+    content.seek(0)
+    return content
+
+
+def _unknown_format(metadata: dict[str, Any]) -> str:
+    if metadata["version"] not in range(1, VERSION + 1):
+        return (
+            f"the model file has format version {metadata['version']!r}, but this release of l1logreg reads "
+            f"up to version {VERSION}; upgrade l1logreg"
+        )
+    if metadata["kind"] != "nca":
+        return f"the kind of model, {metadata['kind']!r}, is unknown to this release of l1logreg"
+    return ""
+
+
+def _model(archive: Any, metadata: dict[str, Any]) -> NCAModel:
+    weights, scales = (as_numbers(archive[name], name, minimum=0) for name in ("feature_weights", "scales"))
+    codes, classes = archive["codes"].astype(np.intp, casting="same_kind"), decode_labels(metadata["classes"])
+    shape = (len(codes), len(weights))
+    if "rows" in archive:
+        rows = archive["rows"]
+    else:
+        rows = sp.csr_array(tuple(archive[part] for part in _SPARSE_PARTS), shape=shape)
+    rows = as_training_matrix(rows).to_array()
+    names = None if metadata["feature_names"] is None else tuple(map(str, metadata["feature_names"]))
+    if not (rows.shape == shape and weights.shape == scales.shape == shape[1:] and scales.all()):
+        raise ValueError("its rows, weights and scales do not fit together")
+    if names is not None and len(names) != shape[1]:
+        raise ValueError(f"{len(names)} feature names, but {shape[1]} features")
+    if codes.ndim != 1 or len(classes) < 2 or not np.array_equal(np.unique(codes), range(len(classes))):
+        raise ValueError("its rows' classes do not fit its labels")
+    settings: dict[str, Any] = {name: metadata[name] for name in (*_SETTINGS, "scaling")}
+    settings |= {name: archive[name] for name in _OPTIONAL_ARRAYS if name in archive}
+    as_sample_weights(settings.get("sample_weight"), len(codes))
+    return NCAModel(
+        feature_weights=weights,
+        scales=scales,
+        classes=classes,
+        feature_names=names,
+        training_rows=rows,
+        training_codes=codes,
+        options=Options(**settings),
+        **{name: convert(metadata[name]) for name, convert in _FIGURES.items()},
+    )
