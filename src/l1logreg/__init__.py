@@ -22,11 +22,11 @@ if TYPE_CHECKING:
     from .logistic.model import LogisticPath as LogisticPath
     from .measures import Evaluation as Evaluation
     from .measures import evaluate as evaluate
-    from .svm.fitting import fit_svm as fit_svm
-    from .svm.model import SVMModel as SVMModel
     from .nca.cross_validation import cross_validate_nca as cross_validate_nca
     from .nca.fitting import fit_nca as fit_nca
     from .nca.model import NCAModel as NCAModel
+    from .svm.fitting import fit_svm as fit_svm
+    from .svm.model import SVMModel as SVMModel
 
 # Names load on first use, so that a command's --help does not wait for NumPy and SciPy.
 _HOMES = {

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from typing import IO, Any, NamedTuple
 
 from ..logistic.model import LogisticModel, LogisticPath
-from ..svm.model import SVMModel
-from . import logistic_file, svm_file
 from ..nca.model import NCAModel
-from . import logistic_file, nca_file
+from ..svm.model import SVMModel
+from . import logistic_file, nca_file, svm_file
 from .faults import quoted
 from .files import File
 from .matrix_market_header import is_matrix_market

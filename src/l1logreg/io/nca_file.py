@@ -23,6 +23,7 @@ _SETTINGS = {"length_scale": float, "solver": str, "tol": float, "max_iter": int
 _OPTIONAL_ARRAYS = ("sample_weight", "initial_weights")
 _SPARSE_PARTS = ("data", "indices", "indptr")
 _READ_BYTES = 2**20
+_LARGEST_WEIGHT = 1e150  # no fit gives more, and its square must be finite
 
 
 def is_archive(source: Source) -> bool:
@@ -106,6 +107,8 @@ def _model(archive: Any, metadata: dict[str, Any]) -> NCAModel:
     names = None if metadata["feature_names"] is None else tuple(map(str, metadata["feature_names"]))
     if not (rows.shape == shape and weights.shape == scales.shape == shape[1:] and scales.all()):
         raise ValueError("its rows, weights and scales do not fit together")
+    if weights.max() > _LARGEST_WEIGHT:
+        raise ValueError(f"a feature weight is {weights.max():g}")
     if names is not None and len(names) != shape[1]:
         raise ValueError(f"{len(names)} feature names, but {shape[1]} features")
     if codes.ndim != 1 or len(classes) < 2 or not np.array_equal(np.unique(codes), range(len(classes))):

@@ -31,7 +31,7 @@ def cross_validate_nca(
     alphas: ArrayLike | None = None,
     cv: Any = 5,
     loss: str = "quadratic",
-    rule: str = "min",
+    rule: str = "1se",
     *,
     groups: ArrayLike | None = None,
     **options: Any,
@@ -50,8 +50,9 @@ def cross_validate_nca(
         A number of stratified, shuffled folds; a scikit-learn splitter; or pairs (training rows,
         held-out rows), each as indices or as a mask.
     loss : "quadratic", "classiferror", "logloss" or "auc"
-    rule : "min" or "1se"
-        Choose the best loss, or the largest alpha within one standard error of it.
+    rule : "1se" or "min"
+        Choose the largest alpha within one standard error of the best loss, or the best loss itself.
+        The best loss often keeps a noise feature or two, so it is not the default.
     groups : array-like of shape (m,), optional
         Rows of one group are held out together.
     **options

@@ -62,7 +62,8 @@ class Options:
 def takes_options(function: Function) -> Function:
     """Show `Options` in place of a function's `**options`, in its signature and its docstring."""
     signature = inspect.signature(function)
-    parameters = [*signature.parameters.values()][:-1] + [*inspect.signature(Options).parameters.values()]
+    *own, _ = signature.parameters.values()
+    parameters = [*own, *inspect.signature(Options).parameters.values()]
     vars(function)["__signature__"] = signature.replace(parameters=parameters)
     function.__doc__ = str(inspect.getdoc(function)).replace("**options", str(inspect.getdoc(Options)))
     return function

@@ -45,12 +45,13 @@ class Problem:
         ranges = _column_ranges(self.rows)
         self.scales = self._scales(ranges)
         # One constant column stands in where all are, so that there is always something to solve for.
-        self._columns = np.flatnonzero(ranges) if ranges.any() else np.arange(1)
+        any_varies = ranges.any()
+        self._columns = np.flatnonzero(ranges) if any_varies else np.arange(1)
         ranges = np.where(ranges > 0, ranges, 1)[self._columns]
         with np.errstate(over="ignore"):
             reach = ranges / self.scales[self._columns] / float(options.length_scale)
         self._reach = np.maximum(reach, 1e-200)  # the factor that the weight 1 gives
-        self.start = self._starting_factors()
+        self.start = self._starting_factors() if any_varies else np.zeros(1)
         varying = self.rows if len(self._columns) == matrix.shape[1] else self.rows[:, self._columns]
         self._neighbours = Neighbours(varying, ranges, self.codes, matrix.n_threads)
 

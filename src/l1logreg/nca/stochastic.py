@@ -16,7 +16,7 @@ from .problem import PROHIBITIVE_COST, Problem
 BATCH_ROWS = 128
 STEPS_IN_A_ROUND = 50
 JUDGED_ROWS = 2048
-FIRST_STEP_SIZE = 0.2
+FIRST_STEP_SIZE = 0.1
 HALVINGS = 5
 LEAST_PROGRESS = 2e-4  # of the objective, in a round
 GRADIENT_MEMORY, SQUARE_MEMORY = 0.9, 0.98
@@ -80,6 +80,4 @@ class _Adam:
         # Without Adam's correction of the mean, the first steps are short: they know little.
         spreads = np.sqrt(self._squares[at] / (1 - SQUARE_MEMORY ** self._counts[at]))
         direction = self._means[at] / np.maximum(spreads, 1e-30)
-        self.roots[at] = np.maximum(
-            self.roots[at] - size * np.sqrt(np.maximum(self.roots[at], 1)) * direction, 0
-        )
+        self.roots[at] = np.maximum(self.roots[at] - size * direction, 0)

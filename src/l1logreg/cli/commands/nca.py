@@ -42,6 +42,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the penalty strength (default: 1/rows); repeat it to give --cv a grid",
     )
     problem.add_argument("--cv", type=options.count, metavar="K", help="choose ALPHA by K folds")
+    problem.add_argument(
+        "--rule",
+        choices=["1se", "min"],
+        default=argparse.SUPPRESS,
+        help="the largest ALPHA within a standard error of the best loss (the default), or the best",
+    )
     problem.add_argument("--initial-weights", metavar="FILE", help="a Matrix Market vector, one a feature")
     for name, settings in _FIT_OPTIONS.items():
         problem.add_argument(f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, **settings)
@@ -53,8 +59,8 @@ def run(arguments: argparse.Namespace) -> int:
     from .. import data, fitting
 
     alphas = arguments.alpha
-    if alphas and len(alphas) > 1 and not arguments.cv:
-        raise UsageError("several values of --alpha need --cv to choose among them")
+    if not arguments.cv and (len(alphas or ()) > 1 or "rule" in arguments):
+        raise UsageError("--rule, and several values of --alpha, need --cv")
     options.require_stdout_free(arguments, arguments.model)
     inputs = [arguments.data, arguments.labels, arguments.weights, arguments.initial_weights]
     data.check_files(inputs, [arguments.model])
@@ -63,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError(f"{examples.name} is a Matrix Market file, so --labels must name its class file")
     fitting.check_trainable(examples)
 
-    keywords = {name: value for name, value in vars(arguments).items() if name in _FIT_OPTIONS}
+    keywords = {name: value for name, value in vars(arguments).items() if name in (*_FIT_OPTIONS, "rule")}
     keywords |= {"sample_weight": examples.weights, "n_threads": arguments.threads}
     if keywords.get("scaling") == "none":
         keywords["scaling"] = None
@@ -103,7 +109,7 @@ def _report(arguments: argparse.Namespace, model: Any, search: Any) -> None:
         reports.print_json(report)
     if arguments.quiet:
         return
-    chosen = f" (best of {len(search.alphas)} by {arguments.cv} folds)" if search else ""
+    chosen = f" (one of {len(search.alphas)} by {arguments.cv} folds)" if search else ""
     print(
         f"{m} examples, {n} features, lambda {model.alpha:.7g}{chosen}, {len(selected)} selected, "
         f"objective {model.objective:.7g}, {model.n_iter} iterations",

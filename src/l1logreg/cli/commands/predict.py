@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from ...nca.model import NCAModel
     from .. import data, predicting, reports
 
     values, *others = set(arguments.values or ["labels"])
@@ -45,6 +46,8 @@ def run(arguments: argparse.Namespace) -> int:
     output = arguments.output or (None if arguments.json else "-")
     data.check_files([arguments.model, arguments.data, arguments.labels, arguments.offsets], [output])
     model = predicting.read_model(arguments.model, arguments.quiet)
+    if arguments.offsets and isinstance(model, NCAModel):
+        raise ValueError("--offsets adds to a linear model's scores, and an NCA model has none")
     examples = data.read_examples(arguments, model.n_features)
     actual = predicting.actual_labels(model, examples, arguments.quiet)
     offsets = data.read_offsets(arguments.offsets)
