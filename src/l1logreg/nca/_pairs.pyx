@@ -29,8 +29,9 @@ ctypedef void (*Task)(const Job*, Share*, Py_ssize_t) noexcept nogil
 cdef Table table_of(object data) except *:
     """View a Fortran-ordered array, or sparse (values, int32 indices, int64 starts, number of rows)."""
     if isinstance(data, tuple):
+        values, indices, starts, n_rows = data
         return Table(
-            <double*>address_of(data[0]), <int32_t*>address_of(data[1]), <int64_t*>address_of(data[2]), data[3]
+            <double*>address_of(values), <int32_t*>address_of(indices), <int64_t*>address_of(starts), n_rows
         )
     return Table(<double*>address_of(data), NULL, NULL, len(data))
 
@@ -185,7 +186,8 @@ cdef class Pairs(Workspace):
 
     cdef int keep_affinities(self) except -1:
         cdef Py_ssize_t n_kept = 0, lane_bytes = BLOCK_ROWS * sizeof(double)
-        while n_kept < count_blocks(&self.job) and rows_kept_before(n_kept + 1) * lane_bytes <= self.kept_bytes:
+        cdef Py_ssize_t n_blocks = count_blocks(&self.job)
+        while n_kept < n_blocks and rows_kept_before(n_kept + 1) * lane_bytes <= self.kept_bytes:
             n_kept += 1
         self.job.n_kept = n_kept
         return self.reserve(&self.job.kept, rows_kept_before(n_kept) * lane_bytes)

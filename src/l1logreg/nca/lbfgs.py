@@ -62,7 +62,7 @@ class LbfgsSolver(Solver):
             if violation <= tol or has_shrunk or not self._steps_left:
                 raise StopIteration
 
-        limits = {"gtol": 0, "ftol": 0, "maxiter": 2**31 - 1, "maxfun": 2**31 - 1, "maxcor": MEMORY}
+        limits: Any = {"gtol": 0, "ftol": 0, "maxiter": 2**31 - 1, "maxfun": 2**31 - 1, "maxcor": MEMORY}
         result = minimize(
             evaluate,
             first,

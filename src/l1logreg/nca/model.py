@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from ..classifier import ProbabilisticClassifier
@@ -13,7 +12,7 @@ from ..linear_model import SUMMARY_FEATURES
 from ..matrix import as_matrix_like_training
 from ..tables import format_table, printable
 from ..threads import thread_count
-from .neighbours import Floats, Indices, Neighbours
+from .neighbours import Floats, Indices, Neighbours, is_sparse
 from .options import Options
 
 if TYPE_CHECKING:
@@ -63,7 +62,7 @@ class NCAModel(ProbabilisticClassifier):
     history: tuple["Step", ...] = ()
 
     def __post_init__(self) -> None:
-        values = self.training_rows.data if sp.issparse(self.training_rows) else self.training_rows
+        values = self.training_rows.data if is_sparse(self.training_rows) else self.training_rows
         for array in (self.feature_weights, self.scales, self.training_codes, values):
             array.flags.writeable = False
 

@@ -31,7 +31,7 @@ class Neighbours:
 
     def __init__(self, X: Any, scales: Floats, codes: Indices, n_threads: int) -> None:
         self._scales = scales
-        n_nonzero = np.count_nonzero(X.data if sp.issparse(X) else X)
+        n_nonzero = np.count_nonzero(X.data if is_sparse(X) else X)
         self._is_sparse = n_nonzero < SPARSE_BELOW * X.shape[0] * X.shape[1]
         if self._is_sparse:
             X = sp.csc_array(X, dtype=np.float64)
@@ -88,17 +88,22 @@ class Neighbours:
         return parts
 
 
+def is_sparse(X: Any) -> bool:
+    """Tell apart the two things that `Matrix.to_array` returns."""
+    return not isinstance(X, np.ndarray)
+
+
 def _dense_copy(X: Any) -> Floats:
-    if sp.issparse(X):
+    if is_sparse(X):
         return X.toarray(order="F").astype(np.float64, copy=False)
     return np.array(X, np.float64, order="F")
 
 
 def _by_rows(columns: Any) -> Any:
-    return columns.tocsr() if sp.issparse(columns) else columns
+    return columns.tocsr() if is_sparse(columns) else columns
 
 
 def _parts(X: Any) -> Any:
-    if not sp.issparse(X):
+    if not is_sparse(X):
         return X
     return X.data, X.indices.astype(np.int32, copy=False), X.indptr.astype(np.int64), X.shape[0]

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from ..labels import as_numbers, training_labels
 from ..matrix import as_matrix, as_training_matrix
-from .neighbours import Floats, Indices, Mask, Neighbours
+from .neighbours import Floats, Indices, Mask, Neighbours, is_sparse
 from .options import Options
 
 # A distance is a difference of sums of factors, with rounding errors in proportion to them.
@@ -93,7 +93,7 @@ class Problem:
             return scales
         # On columns of range 1, squares neither overflow nor vanish.
         unit_columns = self.rows.astype(np.float64)
-        if sp.issparse(unit_columns):
+        if is_sparse(unit_columns):
             unit_columns.data /= scales[unit_columns.indices]
         else:
             unit_columns /= scales
@@ -125,7 +125,7 @@ def _checked_initial_weights(given: ArrayLike | None, n_features: int) -> Floats
 
 def _column_ranges(X: Any) -> Floats:
     highest, lowest = (
-        (ends.toarray().ravel() if sp.issparse(ends) else ends).astype(np.float64)
+        (ends.toarray().ravel() if is_sparse(ends) else ends).astype(np.float64)
         for ends in (X.max(axis=0), X.min(axis=0))
     )
     with np.errstate(over="ignore"):

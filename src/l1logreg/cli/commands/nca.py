@@ -56,6 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import l1logreg
 
+    from ...io.model_file import save_model
     from .. import data, fitting
 
     alphas = arguments.alpha
@@ -87,7 +88,7 @@ def run(arguments: argparse.Namespace) -> int:
             print(search.summary(), file=sys.stderr)
     else:
         model = l1logreg.fit_nca(X, y, alphas[0] if alphas else None, verbose=verbose, **keywords)
-    model.save(data.output_file(arguments.model))
+    save_model(model, data.output_file(arguments.model))
     _report(arguments, model, search)
     return SUCCESS if model.converged else NOT_CONVERGED
 
