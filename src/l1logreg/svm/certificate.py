@@ -18,7 +18,7 @@ class Certified(NamedTuple):
     objective: float
     gap: float
     slack: float
-    """The part of the gap that is left once `w` equals X' multipliers."""
+    """What the gap would be if the solver's w were exactly X' times the balanced multipliers."""
     violation: float
     """The largest residual that a row's multiplier still has room to reduce."""
 
@@ -60,22 +60,22 @@ def certify(problem: Problem, w: Floats, scores: Floats, multipliers: Floats, mi
     margins, squared_norm = problem.signs * scores, inner(w, w)
     scale, loss = 1.0, inner(problem.costs, np.maximum(1 - margins, 0))
     # Where C is huge, so is the price of missing the margin by a rounding error. Stretching w avoids it.
-    if (narrowest := float(margins.min())) > 0.5:
-        stretch = (1 + 1e-13) / narrowest
-        if stretch > 1 and (stretch**2 - 1) * squared_norm / 2 < loss:
-            scale, loss, w = stretch, 0.0, stretch * w
-            mismatch += (stretch - 1) * squared_norm**0.5
+    if margins.min() > 0.5:
+        surely = margins - problem.score_rounding(w)
+        stretch = 1 / min(max(float(surely.min()), 0.5), 1)
+        if (stretch**2 - 1) * squared_norm / 2 < inner(problem.costs, np.maximum(1 - surely, 0)):
+            scale, loss, w = stretch, inner(problem.costs, np.maximum(1 - stretch * margins, 0)), stretch * w
 
     residuals = problem.signs - scale * scores
     room = np.where(residuals > 0, problem.upper, problem.lower) - multipliers
-    slack = inner(room, residuals)
+    stretched_by, row_terms = (scale - 1) * squared_norm**0.5, inner(room, residuals)
     return Certified(
         w=w,
         intercept=scale * intercept,
         multipliers=multipliers.copy(),
         objective=scale**2 * squared_norm / 2 + loss,
-        gap=mismatch * mismatch / 2 + slack,
-        slack=slack,
+        gap=(mismatch + stretched_by) * (mismatch + stretched_by) / 2 + row_terms,
+        slack=stretched_by**2 / 2 + row_terms,
         violation=float(np.abs(residuals * (room != 0)).max()),
     )
 

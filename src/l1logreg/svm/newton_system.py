@@ -24,7 +24,7 @@ MOST_ENTRIES_TO_FACTOR_BY_ROWS = 2e7
 # Below this share of stored entries, a sparse product beats a dense one.
 SPARSE_GRAM_DENSITY = 0.03
 # This share of the diagonal is added to it, so that huge dependent columns cannot make it singular.
-DAMPING = 3e-14
+DAMPING = 1e-14
 CG_ACCURACY, MAX_CG_ITERATIONS = 0.05, 500
 # On text, the whole diagonal is a poor preconditioner. This share of it still tames outsized columns.
 DIAGONAL_SHARE = 0.01
@@ -128,7 +128,7 @@ def _solve_by_rows(B: FreeRows, right: Floats) -> Floats:
     system = np.zeros((k, k))
     for part in _slices(len(ridge), BLOCK_WORK / k**2 / min(1, max(density, 1e-9) / SPARSE_GRAM_DENSITY)):
         system += _gram(columns[part])
-    ridge_of_rows = 1 + 0.03 * DAMPING * system.trace()
+    ridge_of_rows = 1 + 0.1 * DAMPING * system.trace()
     side = system @ B.unit
     side -= B.unit * (inner(side, B.unit) / 2)
     system -= np.outer(side, B.unit) + np.outer(B.unit, side)

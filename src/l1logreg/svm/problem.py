@@ -61,6 +61,10 @@ class Problem:
             self._moved, self._offsets = rows.large_offsets()
         return rows.shifted(self._moved, self._offsets) if len(self._moved) else rows
 
+    def score_rounding(self, w: Floats) -> float:
+        """Return about how far rounding can move a score near 1, on the caller's X."""
+        return 1e-13 + 1e-15 * inner(np.abs(w[self._moved]), np.abs(self._offsets))
+
     def original_coefficients(self, w: Floats) -> Coefficients:
         found = Coefficients.from_dense(w)
         support = found.support if self._kept_columns is None else self._kept_columns[found.support]
