@@ -13,11 +13,12 @@ from ..labels import ClassWeight, as_numbers, as_sample_weights, training_labels
 from ..logistic.options import as_count, as_number
 from ..matrix import as_training_matrix
 from ..progress import ProgressBar
-from .certificate import Certified, Goal
+from .certificate import Goal
 from .model import SVMModel
 from .problem import Problem
 from .solver import solve
 
+MAX_ITER = 1000
 LARGEST_WEIGHT = 1e100
 
 
@@ -33,7 +34,7 @@ def fit_svm(
     tol: float = 1e-6,
     atol: float = 0.0,
     max_violation: float | None = None,
-    max_iter: int = 1000,
+    max_iter: int = MAX_ITER,
     n_threads: int | None = None,
     verbose: bool = False,
     callback: Callable[[Iteration], object] | None = None,
@@ -86,23 +87,53 @@ def fit_svm(
     ConvergenceWarning
         If the fit misses its tolerance. The model then has `converged` false.
     """
-    if fit_intercept not in (True, False):
-        raise ValueError(f"fit_intercept must be True or False, not {fit_intercept!r}")
-    C, cost_factor = None if C is None else _as_positive(C, "C"), _as_positive(cost_factor, "cost_factor")
-    goal = Goal(
+    goal = checked_goal(tol, atol, max_iter, max_violation)
+    problem = checked_problem(X, y, C, fit_intercept, sample_weight, class_weight, cost_factor, n_threads)
+    model = fit_problem(problem, goal, verbose, callback)
+    if not model.converged:
+        warnings.warn(shortfall(model, goal), ConvergenceWarning, stacklevel=2)
+    return model
+
+
+def checked_goal(tol: float, atol: float, max_iter: int, max_violation: float | None = None) -> Goal:
+    """Return when to stop, for the arguments of `fit_svm`."""
+    return Goal(
         as_number(tol, "tol"),
         as_number(atol, "atol"),
         as_count(max_iter, "max_iter", least=1),
         np.inf if max_violation is None else _as_positive(max_violation, "max_violation"),
     )
+
+
+def checked_problem(
+    X: Any,
+    y: ArrayLike,
+    C: float | None,
+    fit_intercept: bool,
+    sample_weight: ArrayLike | None,
+    class_weight: ClassWeight,
+    cost_factor: float,
+    n_threads: int | None,
+) -> Problem:
+    """Return the problem that the arguments of `fit_svm` pose."""
+    if fit_intercept not in (True, False):
+        raise ValueError(f"fit_intercept must be True or False, not {fit_intercept!r}")
+    C, cost_factor = None if C is None else _as_positive(C, "C"), _as_positive(cost_factor, "cost_factor")
     matrix = as_training_matrix(X, n_threads)
     row_weights = _as_costs(sample_weight, matrix.shape[0])
     classes, codes, weights = training_labels(y, matrix.shape[0], row_weights, class_weight)
     if len(classes) > 2:
-        raise ValueError(f"y has {len(classes)} classes, but an SVM separates exactly two")
+        raise ValueError(
+            f"Only binary classification is supported by the SVM, but y has {len(classes)} classes"
+        )
     weights = np.where(codes, cost_factor, 1.0) * (1.0 if weights is None else weights)
-    problem = Problem(matrix, 2.0 * codes - 1, C, weights, row_weights, bool(fit_intercept))
+    return Problem(matrix, classes, 2.0 * codes - 1, C, weights, row_weights, bool(fit_intercept))
 
+
+def fit_problem(
+    problem: Problem, goal: Goal, verbose: bool, callback: Callable[[Iteration], object] | None = None
+) -> SVMModel:
+    """Fit without warning."""
     with ProgressBar(verbose, "fit", unit="iteration") as bar:
 
         def report(entry: Iteration) -> None:
@@ -111,22 +142,33 @@ def fit_svm(
                 callback(entry)
 
         point, history = solve(problem, goal, report)
-    if not goal.is_met(point):
-        warnings.warn(_shortfall(point, goal, len(history), problem.C), ConvergenceWarning, stacklevel=2)
     return SVMModel(
         coefficients=problem.original_coefficients(point.w),
         intercept=problem.original_intercept(point.w, point.intercept),
-        classes=classes,
-        feature_names=matrix.feature_names,
+        classes=problem.classes,
+        feature_names=problem.feature_names,
         objective=point.objective,
         gap=point.gap,
         converged=goal.is_met(point),
         n_iter=len(history),
         history=history,
         C=problem.C,
-        n_rows=matrix.shape[0],
+        n_rows=problem.original_shape[0],
         multipliers=problem.original_multipliers(point.multipliers),
     )
+
+
+def shortfall(model: SVMModel, goal: Goal) -> str:
+    """Say how a fit missed its goal, and why."""
+    if model.gap <= (tolerance := goal.largest_gap(model.objective)):
+        missed = f"a row violates its optimality condition by more than {goal.max_violation:.3g}"
+    else:
+        missed = f"its duality gap is {model.gap:.3g}, above the tolerance {tolerance:.3g}"
+    if model.n_iter >= goal.max_iter:
+        cause = f"after max_iter={goal.max_iter} iterations"
+    else:
+        cause = "and rounding prevents progress; loosen the tolerance, lower C or rescale the features"
+    return f"the fit at C={model.C:.6g} did not converge: {missed}, {cause}"
 
 
 def _as_positive(value: Any, name: str) -> float:
@@ -140,17 +182,3 @@ def _as_costs(sample_weight: ArrayLike | None, n_rows: int) -> Any:
     if sample_weight is not None and (as_numbers(sample_weight, "sample_weight") > LARGEST_WEIGHT).any():
         raise ValueError(f"sample_weight is too large (over {LARGEST_WEIGHT:g}); rescale it")
     return as_sample_weights(sample_weight, n_rows)
-
-
-def _shortfall(point: Certified, goal: Goal, n_iter: int, C: float) -> str:
-    if point.gap <= (tolerance := goal.largest_gap(point.objective)):
-        missed = (
-            f"its largest violation is {point.violation:.3g}, above the tolerance {goal.max_violation:.3g}"
-        )
-    else:
-        missed = f"its duality gap is {point.gap:.3g}, above the tolerance {tolerance:.3g}"
-    if n_iter >= goal.max_iter:
-        cause = f"after max_iter={goal.max_iter} iterations"
-    else:
-        cause = "and rounding prevents progress; loosen the tolerance, lower C or rescale the features"
-    return f"the fit at C={C:.6g} did not converge: {missed}, {cause}"

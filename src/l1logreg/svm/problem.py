@@ -11,6 +11,7 @@ The beta_i are the signed multipliers; at the optimum w = X' beta. Without an in
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..matrix import Coefficients, Matrix, as_training_matrix
 from ..matrix.interface import Floats
@@ -27,6 +28,7 @@ class Problem:
     def __init__(
         self,
         matrix: Matrix,
+        classes: NDArray[Any],
         signs: Floats,
         C: float | None,
         weights: Floats,
@@ -35,6 +37,7 @@ class Problem:
     ) -> None:
         """Row i costs `C * weights[i]`. The default C averages the rows' norms with `norm_weights`."""
         self.original_shape, self.fit_intercept = matrix.shape, fit_intercept
+        self.classes, self.feature_names = classes, matrix.feature_names
         rows = Rows(matrix.to_array(), matrix.n_threads)
         squared_norms = _checked_squared_norms(rows, matrix, norm_weights)
         self.C = default_cost(squared_norms, norm_weights) if C is None else C
