@@ -26,7 +26,7 @@ from bench.solvers import OURS, PEERS
 from bench.worker import Worker
 
 ACCURACIES = (1e-2, 1e-3, 1e-4, 1e-6)  # the objective's relative distance from the optimum
-TOLERANCES = (1.0, *(digit / 10**power for power in range(1, 8) for digit in (5, 2, 1)))
+TOLERANCES = tuple(float(f"{digit}e{power}") for power in range(0, -8, -1) for digit in (5, 2, 1))
 LEARN = "import sys; from l1logreg.cli.svm_programs import learn; sys.exit(learn())"
 
 

@@ -14,11 +14,20 @@ class RowLoops:
 class Sweeper:
     intercept: float
     work: float
+    total: float
+    total_size: float
     gap: float
     violations: float
     n_movable: int
     def __init__(
-        self, rows: RowLoops, constants: _Floats, multipliers: _Floats, w: _Floats, coupling: float
+        self,
+        rows: RowLoops,
+        signs: _Floats,
+        costs: _Floats,
+        squared_norms: _Floats,
+        multipliers: _Floats,
+        w: _Floats,
+        coupling: float,
     ) -> None: ...
     def sweep(self, active: NDArray[np.intp], settled: float, negligible: float) -> int: ...
     def cool(self, active: NDArray[np.intp], hot: float, cold: float, max_work: float) -> None: ...

@@ -15,7 +15,8 @@ cdef enum:
     WORK_BETWEEN_POLLS = 100_000
     ROWS_BETWEEN_POLLS = 64
     # Rows come in random order, so the hardware cannot foresee them. It takes over within a long row.
-    PREFETCHED_ENTRIES = 512
+    ROWS_AHEAD = 4
+    PREFETCHED_ENTRIES = 128
     LINE_SEARCH_STEPS = 60
 
 cdef double FADING = 0.4
@@ -25,8 +26,8 @@ cdef struct Row:
     const char* values
     const char* at      # NULL if dense
     Py_ssize_t count
-    bint single_precision
-    bint wide_indices
+    char single_precision
+    char wide_indices
 
 
 cdef inline Row row_of(const Lines* lines, Py_ssize_t i) noexcept nogil:
@@ -111,30 +112,45 @@ cdef class RowLoops:
         return norms
 
 
-cdef class Sweeper:
-    """The state of dual coordinate descent, in which `w` stays equal to X' multipliers."""
+cdef struct Record:
+    # All that a visit needs to know of a row, in one cache line.
+    Row row
+    double cost
+    double multiplier
+    double inverse_curvature
+    float sign
+    float heat      # the row's largest recent violation, fading with every visit
+
+
+cdef class Sweeper(Workspace):
+    """The state of dual coordinate descent, which starts from 0 and keeps `w` equal to X' multipliers."""
 
     cdef RowLoops rows
-    cdef const double[:, ::1] constants
+    cdef Record* records
+    cdef Py_ssize_t* hot
     cdef double[::1] multipliers, w
-    cdef float[::1] heat            # each row's largest recent violation, fading with every visit
-    cdef Py_ssize_t[::1] hot
     cdef double coupling, next_poll_work
     cdef uint64_t seed
     cdef public double intercept
     cdef public double work         # entries read so far, with ROW_OVERHEAD more for each row
+    cdef readonly double total, total_size      # of the multipliers
     # Sums over the last sweep, as it met each row: the duality gap's terms, the violations, and their count.
     cdef readonly double gap, violations
     cdef readonly Py_ssize_t n_movable
 
-    def __init__(self, RowLoops rows, constants, multipliers, w, double coupling):
-        """`constants` holds each row's sign, lower bound, upper bound and squared norm.
-
-        The intercept moves by `coupling` times each step.
-        """
-        self.rows, self.constants, self.multipliers, self.w = rows, constants, multipliers, w
-        self.heat, self.hot = np.zeros(len(multipliers), np.float32), np.empty(len(multipliers), np.intp)
-        self.coupling = coupling
+    def __init__(
+        self, RowLoops rows, const double[::1] signs, const double[::1] costs,
+        const double[::1] squared_norms, multipliers, w, double coupling,
+    ):
+        """The intercept moves by `coupling` times each step."""
+        cdef Py_ssize_t i
+        self.rows, self.multipliers, self.w, self.coupling = rows, multipliers, w, coupling
+        self.reserve(&self.records, rows.lines.count * sizeof(Record))
+        self.reserve(&self.hot, rows.lines.count * sizeof(Py_ssize_t))
+        for i in range(rows.lines.count):
+            self.records[i] = Record(
+                row_of(&rows.lines, i), costs[i], 0, 1 / (squared_norms[i] + coupling), signs[i], 0
+            )
 
     def sweep(self, Py_ssize_t[::1] active, double settled, double negligible):
         """Visit each active row once, and return how many stay active; they come first.
@@ -157,47 +173,47 @@ cdef class Sweeper:
         with nogil:
             for visit in range(active.shape[0]):
                 self.hot[count] = active[visit]
-                count += self.heat[active[visit]] > hot
+                count += self.records[active[visit]].heat > hot
             while count > 0 and self.work < max_work:
-                count = self.visit(&self.hot[0], count, INFINITY, 0, cold)
+                count = self.visit(self.hot, count, INFINITY, 0, cold)
 
     cdef Py_ssize_t visit(
         self, Py_ssize_t* order, Py_ssize_t count, double settled, double negligible, double cold
     ) except -1 nogil:
         """Maximize the dual over each row's multiplier once, in a new order; keep those still wanted."""
-        cdef const Lines* lines = &self.rows.lines
-        cdef Py_ssize_t turn, i, n_kept = 0
-        cdef double lower, upper, old, new, residual, room, violation
-        cdef Row row
-        self.gap = self.violations = 0
-        self.n_movable = 0
+        cdef Record* record
+        cdef double* w = &self.w[0]
+        cdef Py_ssize_t turn, i, n_kept = 0, n_movable = 0
+        cdef double size, shortfall, room, violation, step, gap = 0, violations = 0
         shuffle(order, count, &self.seed)
         for turn in range(count):
             if self.work >= self.next_poll_work:
-                poll_interrupt(&self.rows.next_poll)
+                poll_interrupt(&self.next_poll)
                 self.next_poll_work = self.work + WORK_BETWEEN_POLLS
-            if turn + 2 < count:
-                prefetch(&self.constants[order[turn + 2], 0])
-                prefetch(&self.multipliers[order[turn + 2]])
-                prefetch_row(row_of(lines, order[turn + 2]))
+            prefetch(self.records + order[min(turn + 2 * ROWS_AHEAD, count - 1)])
+            prefetch_row(self.records[order[min(turn + ROWS_AHEAD, count - 1)]].row)
             i = order[turn]
-            row = row_of(lines, i)
-            lower, upper, old = self.constants[i, 1], self.constants[i, 2], self.multipliers[i]
-            residual = self.constants[i, 0] - self.intercept - row_dot(row, &self.w[0])
-            room = (upper if residual > 0 else lower) - old
-            violation = fabs(residual) if room != 0 else 0
-            self.work += row.count + ROW_OVERHEAD
-            self.gap += room * residual
-            self.violations += violation
-            self.n_movable += room != 0
-            self.heat[i] = max(violation, FADING * self.heat[i])
+            record = self.records + i
+            size = record.sign * record.multiplier
+            shortfall = 1 - record.sign * (row_dot(record.row, w) + self.intercept)
+            room = record.cost * (shortfall > 0) - size
+            violation = fabs(shortfall) * (room != 0)
+            self.work += record.row.count + ROW_OVERHEAD
+            gap += room * shortfall
+            violations += violation
+            n_movable += room != 0
+            record.heat = max(violation, FADING * record.heat)
             order[n_kept] = i
-            n_kept += (room != 0 or fabs(residual) <= settled) and self.heat[i] > cold
+            n_kept += ((room != 0) | (fabs(shortfall) <= settled)) & (record.heat > cold)
             if violation > negligible:
-                new = min(max(old + residual / (self.constants[i, 3] + self.coupling), lower), upper)
-                self.multipliers[i] = new
-                self.intercept += self.coupling * (new - old)
-                add_row(row, new - old, &self.w[0])
+                size = min(max(size + shortfall * record.inverse_curvature, 0), record.cost)
+                step = record.sign * size - record.multiplier
+                self.multipliers[i] = record.multiplier = record.sign * size
+                self.total += step
+                self.total_size += record.sign * step
+                self.intercept += self.coupling * step
+                add_row(record.row, step, w)
+        self.gap, self.violations, self.n_movable = gap, violations, n_movable
         return n_kept
 
 

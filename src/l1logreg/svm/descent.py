@@ -10,12 +10,14 @@ import numpy as np
 
 from .certificate import Certified, Goal, certify
 from .problem import Problem
-from .rows import inner, kernels
+from .rows import kernels
 
 # The weight of the augmented term, as a share of a row's squared norm.
 COUPLING = 0.01
 # Thresholds for `Sweeper`, in units of the last sweep's mean violation.
 NEGLIGIBLE, COLD, HOT, SETTLED = 0.3, 1.25, 2.0, 3.0
+# In the same units, about the largest violation that a sweep leaves.
+WORST = 6
 # The most work to spend on the hot rows after a sweep, as a share of that sweep's.
 COOLING = 0.5
 # The Python around a sweep costs about as much as reading this many entries.
@@ -36,9 +38,9 @@ class CoordinateDescent:
         if problem.fit_intercept:
             # With few rows or a small C, the intercept needs more to get anywhere in a sweep.
             self._coupling = max(problem.mean_squared_norm * (COUPLING + 1 / m), 4 / problem.costs.sum())
-        constants = np.column_stack([problem.signs, problem.lower, problem.upper, problem.squared_norms])
+        each_row = problem.signs, problem.costs, problem.squared_norms
         self._sweeper = kernels.Sweeper(
-            problem.rows.loops, constants, self._multipliers, self._w, self._coupling
+            problem.rows.loops, *each_row, self._multipliers, self._w, self._coupling
         )
         self._typical_violation = self._sweep_gap = np.inf
 
@@ -59,8 +61,10 @@ class CoordinateDescent:
             while self.passes < next_check and len(self._active):
                 expected_gap = self._sweep()
                 # At the optimum, the objective lies between the multipliers' total size and half of it.
-                objective = inner(problem.signs, multipliers) * 0.7
-                if self.goal.allows(caution * expected_gap, objective, caution * self._typical_violation * 3):
+                objective = 0.7 * self._sweeper.total_size
+                if self.goal.allows(
+                    caution * expected_gap, objective, caution * WORST * self._typical_violation
+                ):
                     caution *= 1.5  # so that a false hope is not raised again at once
                     break
             scores = problem.rows.scores(self._w)
@@ -77,7 +81,7 @@ class CoordinateDescent:
         n_kept = sweeper.sweep(self._active, SETTLED * typical, NEGLIGIBLE * typical if self.n_sweeps else 0)
         self._active, self._sweep_gap = self._active[:n_kept], sweeper.gap
         self._typical_violation = typical = sweeper.violations / max(sweeper.n_movable, 1)
-        sweeper.intercept += self._coupling * float(self._multipliers.sum())
+        sweeper.intercept += self._coupling * sweeper.total
         sweeper.cool(self._active, HOT * typical, COLD * typical, COOLING * (sweeper.work - work_before))
         sweeper.work += SWEEP_OVERHEAD
         self.n_sweeps += 1

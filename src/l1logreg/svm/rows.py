@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 else:
     kernels = load_kernels("l1logreg.svm._kernels")
 
-SAMPLED_ROWS = 32
+SAMPLED_ROWS = 12
 
 
 def inner(u: Floats, v: Floats) -> float:
@@ -65,7 +65,7 @@ class Rows:
         """
         sample = self.array[np.linspace(0, self.shape[0] - 1, SAMPLED_ROWS).astype(np.intp)]
         columns = np.arange(0 if self.is_sparse else self.shape[1])
-        values = (sample.data if self.is_sparse else sample.ravel()).astype(np.float64)
+        values = (sample.data if self.is_sparse else sample.ravel()).astype(np.float64, copy=False)
         if self.is_sparse:
             stored, counts = np.unique(sample.indices, return_counts=True)
             columns = stored[counts == SAMPLED_ROWS].astype(np.intp)
