@@ -3,5 +3,6 @@ py.install_sources(
   'base.py',
   'logistic.py',
   'logistic_cv.py',
+  'svm.py',
   subdir: 'l1logreg/sklearn',
 )
