@@ -5,6 +5,7 @@ py.install_sources(
   'fitting.py',
   'main.py',
   'options.py',
+  'plotting.py',
   'predicting.py',
   'reports.py',
   'running.py',
