@@ -15,7 +15,9 @@ DOTS_PER_INCH = 150
 
 def add_plot_option(parser: Any, subject: str) -> None:
     """Add --plot, which is refused at once if the picture could not be made after the work."""
-    parser.add_argument("--plot", type=_picture_name, metavar="FILE", help=f"draw {subject}: .png, .svg or .pdf")
+    parser.add_argument(
+        "--plot", type=_picture_name, metavar="FILE", help=f"draw {subject}: .png, .svg or .pdf"
+    )
 
 
 def _picture_name(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from .. import options
+from .. import options, plotting
 from ..running import UsageError
 
 EXAMPLES = """The alphas are also written to MODEL_lambda.
@@ -19,6 +19,7 @@ def _alphas(text: str) -> list[float]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_training_options(parser)
+    plotting.add_plot_option(parser, "the coefficients against alpha")
     grid = parser.add_argument_group("grid")
     grid.add_argument("--n-alphas", type=options.count, metavar="K", help="how many alphas (default: 100)")
     grid.add_argument(
@@ -36,9 +37,18 @@ def run(arguments: argparse.Namespace) -> int:
     if "alphas" in grid and len(grid) > 1:
         raise UsageError("--alphas replaces --n-alphas and --alpha-min-ratio")
     log = reports.Log(0 if arguments.quiet else 1 + arguments.verbose)
-    examples, keywords = fitting.read_problem(arguments, fitting.path_files(arguments.model))
+    examples, keywords = fitting.read_problem(
+        arguments, [*fitting.path_files(arguments.model), arguments.plot]
+    )
     path = fitting.fit_path(examples, log, each_point=arguments.verbose > 0, **grid, **keywords)
     fitting.save_path(path, arguments.model)
+    if arguments.plot:
+        from ... import plot
+
+        with plotting.picture(arguments.plot) as (ax,):
+            plot.coefficient_path(
+                path, ax, feature_names=plotting.feature_numbers(arguments, path.n_features)
+            )
     if arguments.json:
         points = [reports.fit_figures(model) for model in path]
         reports.print_json(reports.problem_figures(examples, path[0]) | {"points": points})

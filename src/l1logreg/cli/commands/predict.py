@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from .. import options
+from .. import options, plotting
 from ..running import SUCCESS, UsageError
 
 EXAMPLES = """The report goes to standard output, or to standard error if the predictions go there.
@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(*flags.split(), dest="values", action="append_const", const=values, help=text)
     parser.add_argument("--mm", action="store_true", help="write a Matrix Market array")
     parser.add_argument("--json", action="store_true", help="print the report as JSON on standard output")
+    plotting.add_plot_option(parser, "the confusion matrix")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -44,7 +45,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError("choose either --probabilities or --decision-values")
     options.require_stdout_free(arguments, arguments.output)
     output = arguments.output or (None if arguments.json else "-")
-    data.check_files([arguments.model, arguments.data, arguments.labels, arguments.offsets], [output])
+    data.check_files(
+        [arguments.model, arguments.data, arguments.labels, arguments.offsets], [output, arguments.plot]
+    )
     model = predicting.read_model(arguments.model, arguments.quiet)
     if arguments.offsets and isinstance(model, NCAModel):
         raise ValueError("--offsets adds to a linear model's scores, and an NCA model has none")
@@ -52,10 +55,18 @@ def run(arguments: argparse.Namespace) -> int:
     actual = predicting.actual_labels(model, examples, arguments.quiet)
     offsets = data.read_offsets(arguments.offsets)
     predictions = predicting.Predictions(model, examples, offset=offsets)
+    evaluations = [] if actual is None else predictions.evaluations(actual)
+    if arguments.plot and len(evaluations) != 1:
+        needed = "one model, not a path" if evaluations else "the examples' labels"
+        raise UsageError(f"--plot draws a confusion matrix, which needs {needed}")
     if output:
         predictions.write(output, values, arguments.mm)
+    if arguments.plot:
+        from ... import plot
 
-    evaluations = [] if actual is None else predictions.evaluations(actual)
+        with plotting.picture(arguments.plot) as (ax,):
+            plot.confusion(evaluations[0], ax)
+
     if arguments.json:
         reports.print_json({"rows": examples.X.shape[0]} | reports.evaluation_figures(model, evaluations))
     elif evaluations and not arguments.quiet:
