@@ -77,6 +77,14 @@ def test_options_apply_inside_each_fold(options):
     assert_allclose(result.losses, np.average(expected, axis=0, weights=sizes), atol=1e-5)
 
 
+def test_class_weights_go_by_label():
+    X, y = problem()
+    result = cross_validate(X, 1 - 2 * y, thirds(90), alphas=ALPHAS, class_weight={1: 3}, **TIGHT)
+    weights = np.where(y, 1.0, 3.0)
+    expected = by_hand(X, y, thirds(90), test_weights=weights, sample_weight=weights)
+    assert_allclose(result.fold_losses, expected, atol=1e-5)
+
+
 def test_many_held_out_rows_are_scored_in_batches():
     X, y = problem(m=30_000)
     result = cross_validate(X, y, thirds(len(y))[:1], alphas=np.geomspace(0.1, 0.001, 19), **TIGHT)
@@ -142,7 +150,7 @@ def test_given_alphas_are_not_extended_and_may_be_relative():
 def test_extension_ends_on_separable_data():
     y = np.arange(20) % 2
     result = cross_validate(2.0 * y[:, None] - 1, y, n_alphas=10)
-    assert 1e-8 <= result.alpha / result.alphas[0] < 1e-7
+    assert 1e-10 <= result.alpha / result.alphas[0] < 1e-9
     assert result.model.converged
 
 

@@ -109,6 +109,17 @@ def test_convergence(ax, fit):
     assert "duality gap" in drawn_texts(ax)
 
 
+def test_nca():
+    result = l1logreg.cross_validate_nca(X, np.digitize(SCORES, [-2, 2]), [0, 0.005, 10], cv=3)
+    curve, bars, steps = Figure().subplots(3)
+    assert "held-out quadratic loss" in drawn_texts(plot.cross_validation(result, curve))
+    assert "largest violation" in drawn_texts(plot.convergence(result.model, steps))
+    weights = result.model.feature_weights
+    plot.feature_weights(result.model, bars, n_named=2)
+    assert_array_equal([bar.get_width() for bar in bars.patches], np.sort(weights)[:-3:-1])
+    assert bars.get_yticklabels()[0].get_text() == NAMES[weights.argmax()]
+
+
 def test_a_new_figure_by_default():
     pyplot.switch_backend("agg")
     first, second = (plot.convergence(l1logreg.fit(X, Y, 10), against="seconds") for _ in range(2))

@@ -18,7 +18,7 @@ from .options import Options, takes_options
 
 # The default grid grows downwards by this factor at a time, and stops at this multiple of alpha_max.
 EXTENSION = 0.5
-LEAST_ALPHA_RATIO = 1e-8
+LEAST_ALPHA_RATIO = 1e-10
 # A best alpha in this last share of the grid counts as its end, since losses that count rows are ragged.
 END_SHARE = 0.03
 

@@ -1,7 +1,7 @@
 """Paths fitted to the training rows of folds, and their losses on the held-out rows."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -44,11 +44,17 @@ class FoldPaths:
         self.sample_weights = as_sample_weights(options.sample_weight, n_rows)
         self.unconverged: list[LogisticModel] = []
         self._offsets = None if options.offset is None else as_offsets(options.offset, n_rows, n_scores)
+        # Folds are fitted to the classes' codes, since checking text labels again and again is slow.
+        self._class_weight = options.class_weight
+        if isinstance(given := options.class_weight, Mapping):
+            labels = self.labels.classes.tolist()
+            self._class_weight = {code: given.get(label, 1.0) for code, label in enumerate(labels)}
         self._matrix, self._n_threads = copy.copy(matrix), matrix.n_threads
 
     def for_each(self, job: Callable[[int], Result], n_folds: int) -> list[Result]:
         """Return `job(number)` for each fold, sharing the threads among them."""
-        at_once = n_folds if self._matrix.n_entries >= ENTRIES_FOR_THREADS else 1
+        work = self._matrix.n_entries * self.solver.problem.n_scores
+        at_once = n_folds if work >= ENTRIES_FOR_THREADS else 1
         n_workers, self._matrix.n_threads = share_threads(self._n_threads, at_once)
         results = map_in_threads(job, range(n_folds), n_workers)
         self.unconverged.sort(key=lambda model: (-model.alpha, model.gap))  # whichever fold came first
@@ -63,11 +69,11 @@ class FoldPaths:
             self.solver.options,
             sample_weight=fold.train.weights(self.sample_weights),
             offset=None if self._offsets is None else self._offsets[rows],
+            class_weight=self._class_weight,
             warm_start=start,
             **changes,
         )
-        y = self.labels.classes[self.labels.codes[rows]]
-        solver = new_solver(Problem(self._matrix.take_rows(rows), y, options))
+        solver = new_solver(Problem(self._matrix.take_rows(rows), self.labels.codes[rows], options))
         for model in solver.solve_path(alphas):
             raise_if_cancelled()
             if not model.converged:

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
 
 from .. import errors
 from ..linear_model import LinearModel
@@ -24,7 +24,7 @@ Linear = TypeVar("Linear", bound="LinearEstimator")
 _AS_IT_LIES = {"accept_sparse": ["csc", "csr"], "dtype": [np.float64, np.float32], "ensure_all_finite": False}
 
 # Up to this size, the steps from the default tolerance down to rounding take a fraction of a millisecond.
-TINY_ENTRIES = 5000
+TINY_ENTRIES = 2500
 DEFAULT_TOLERANCE, TINY_TOLERANCE = 1e-6, 1e-13
 
 
@@ -48,12 +48,20 @@ class Estimator(ClassifierMixin, BaseEstimator):
 
     def _training_data(self, X: Any, y: ArrayLike) -> tuple[Any, NDArray[Any]]:
         """Check X and y, and set `n_features_in_` and `feature_names_in_`."""
-        return validate_data(self, X, y, **_AS_IT_LIES)
+        values = _frame_values(X)
+        if values is None:
+            return validate_data(self, X, y, **_AS_IT_LIES)
+        validate_data(self, X, y, skip_check_array=True)
+        return check_X_y(values, y, estimator=self, **_AS_IT_LIES)
 
     def _new_data(self, X: Any) -> Any:
         """Check that the estimator is fitted, and that X has its features."""
         check_is_fitted(self)
-        return validate_data(self, X, reset=False, **_AS_IT_LIES)
+        values = _frame_values(X)
+        if values is None:
+            return validate_data(self, X, reset=False, **_AS_IT_LIES)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return check_array(values, estimator=self, **_AS_IT_LIES)
 
     def _adopt(self, model: Any) -> None:
         """Set the fitted attributes."""
@@ -122,6 +130,14 @@ class LinearEstimator(Estimator):
 
     def _dense_coef(self) -> Floats:
         return self.coef_.toarray() if hasattr(self.coef_, "toarray") else self.coef_
+
+
+def _frame_values(X: Any) -> NDArray[Any] | None:
+    """Return a dense, numeric pandas frame's array. Checking its columns one by one can outlast a fit."""
+    if not (hasattr(X, "iloc") and X.ndim == 2):
+        return None
+    is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(X.dtypes.to_numpy()))
+    return X.to_numpy() if is_plain else None
 
 
 def threads_for(n_jobs: int | None) -> int | None:
