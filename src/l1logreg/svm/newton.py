@@ -20,11 +20,11 @@ from .rows import inner, kernels
 
 MAX_STEPS_IN_A_STAGE = 50
 # A stage ends when a Newton step would gain less than this share of what moving the centres gains.
-STAGE_ACCURACY = 0.01
+STAGE_ACCURACY = 0.1
 # Stiffnesses, in typical multipliers for each unit of margin. Beyond the second, rounding errors would rule.
 FIRST_STIFFNESS, MOST_STIFFNESS = 10, 1e8
 # The stiffness's growth after a stage of at most so many steps. Too much at once makes the next stage long.
-GROWTH = {2: 30, 6: 10, 15: 4, MAX_STEPS_IN_A_STAGE - 1: 2, MAX_STEPS_IN_A_STAGE: 0.5}
+GROWTH = {2: 30, 3: 10, 8: 2, MAX_STEPS_IN_A_STAGE - 1: 1.3, MAX_STEPS_IN_A_STAGE: 0.5}
 
 
 class ProximalNewton:

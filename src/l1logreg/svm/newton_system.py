@@ -25,9 +25,9 @@ MOST_ENTRIES_TO_FACTOR_BY_ROWS = 2e7
 SPARSE_GRAM_DENSITY = 0.03
 # This share of the diagonal is added to it, so that huge dependent columns cannot make it singular.
 DAMPING = 1e-14
-CG_ACCURACY, MAX_CG_ITERATIONS = 0.05, 500
+CG_ACCURACY, MAX_CG_ITERATIONS = 0.2, 500
 # On text, the whole diagonal is a poor preconditioner. This share of it still tames outsized columns.
-DIAGONAL_SHARE = 0.01
+DIAGONAL_SHARE = 0.05
 
 
 class FreeRows:

@@ -29,12 +29,9 @@ class Rows:
     def __init__(self, array: Any, n_threads: int) -> None:
         self.is_sparse, self.n_threads = sp.issparse(array), n_threads
         self.shape: tuple[int, int] = array.shape
-        if self.is_sparse:
-            self.array = array = array.tocsr()
-            self._storage = core.Storage.sparse(array.data, array.indices, array.indptr, self.shape[1])
-        else:
-            self.array = array if has_contiguous_rows(array) else np.ascontiguousarray(array)
-            self._storage = core.Storage.dense(self.array)
+        by_rows = array.format == "csr" if self.is_sparse else has_contiguous_rows(array)
+        self.array = array if by_rows else _copy_by_rows(array, n_threads)
+        self._storage = _lines_of(self.array)
         self.n_entries = self._storage.n_entries
         self.loops = kernels.RowLoops(self._storage.arrays, *self.shape)
 
@@ -86,3 +83,19 @@ class Rows:
             return Rows(self.array - shift, self.n_threads)
         everywhere = sp.csr_array(np.ones((self.shape[0], 1))) @ sp.csr_array(shift[None])
         return Rows(self.array - everywhere, self.n_threads)
+
+
+def _lines_of(array: Any) -> "core.Storage":
+    if isinstance(array, np.ndarray):
+        return core.Storage.dense(array)
+    return core.Storage.sparse(array.data, array.indices, array.indptr, array.shape[1])
+
+
+def _copy_by_rows(array: Any, n_threads: int) -> Any:
+    """Turn CSC into CSR, or F order into C order. Unlike SciPy's conversion, this one heeds Ctrl-C."""
+    parts = _lines_of(array.T).copy_columns(np.arange(array.shape[0]), None, False, n_threads).arrays
+    if len(parts) == 1:
+        return parts[0]
+    values, indices, starts = parts
+    narrow = len(values) <= np.iinfo(np.int32).max  # or SciPy would widen the indices to match the starts
+    return sp.csr_array((values, indices, starts.astype(np.int32) if narrow else starts), shape=array.shape)

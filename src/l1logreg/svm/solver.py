@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 
 import numpy as np
 
@@ -16,6 +15,8 @@ from .problem import Problem
 
 # Newton's method has met the limits of float64 if so many stages in a row bring no progress.
 STALLED_STAGES = 20
+# A relative gap that stays this large means that a few huge columns hold every coordinate step back.
+HOPELESS = 0.999
 
 
 def solve(
@@ -37,40 +38,42 @@ def solve(
             return best, tuple(history)
 
     newton = ProximalNewton(problem, best)
-    # An overflow means that the problem is beyond float64; the best iterate so far then stands.
-    with serial_blas, np.errstate(over="raise", invalid="raise"), suppress(ArithmeticError):
+    with serial_blas:
         for point in _until_stalled(newton.iterates(goal)):
             if point.objective < best.objective or goal.is_met(point):
                 best = point
             if is_last(point, newton.step, newton.system.cg_iterations):
                 break
-    if not goal.is_met(best):  # any iterate's lower bound holds, and so does 0
-        bound = max(0.0, *(entry.objective - entry.gap for entry in history))
-        best = best._replace(
-            gap=min(best.gap, best.objective - bound) if bound < best.objective else best.gap
-        )
+    if not goal.is_met(best):  # every iterate's lower bound holds, less its rounding, and so does 0
+        bound = max(0.0, *(entry.objective * (1 - 1e-12) - entry.gap for entry in history))
+        best = best._replace(gap=min(best.gap, best.objective - bound))
     return best, tuple(history)
 
 
 def _while_it_pays(descent: CoordinateDescent) -> Iterator[Certified]:
     """Yield iterates for as long as a digit of the gap costs less than it would by Newton's method."""
     side = min(descent.problem.rows.shape)
-    passes_for_a_digit = (
-        150 if side > LARGEST_FACTOR else min(100, 8 + (4e5 + side**3 / 3) / descent.pass_work)
-    )
+    # Newton's digit takes a few passes, its Python, and a few factorizations or many conjugate gradients.
+    by_factoring = min(100, 8 + (4e5 + side**3 / 3) / descent.pass_work)
+    passes_for_a_digit = by_factoring if side <= LARGEST_FACTOR else 150
     next_digit, deadline = 0.1, passes_for_a_digit
     for point in descent.iterates(passes_for_a_digit):
         yield point
         if 0 < point.gap < next_digit * point.objective:
             next_digit, deadline = point.gap / point.objective / 10, descent.passes + passes_for_a_digit
-        elif descent.passes >= deadline:
+        elif descent.passes >= deadline or (descent.passes >= 20 and point.gap > HOPELESS * point.objective):
             return
 
 
 def _until_stalled(points: Iterator[Certified]) -> Iterator[Certified]:
     least_gap = least_objective = np.inf
     n_stalled = 0
-    for point in points:
+    while True:
+        try:
+            with np.errstate(over="raise", invalid="raise"):
+                point = next(points)
+        except ArithmeticError:  # the problem is beyond float64
+            return
         yield point
         if point.gap < least_gap / 2 or point.objective < least_objective * (1 - 1e-3):
             least_gap, least_objective = min(least_gap, point.gap), min(least_objective, point.objective)
