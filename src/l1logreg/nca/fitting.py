@@ -56,7 +56,19 @@ def fit_nca(
     ConvergenceWarning
         If the fit misses its tolerance. The model then has `converged` false.
     """
-    settings = Options(**options)
+    model, failures = fit_without_warning(X, y, alpha, Options(**options), callback)
+    warn_of(failures)
+    return model
+
+
+def fit_without_warning(
+    X: Any,
+    y: ArrayLike,
+    alpha: float | None,
+    settings: Options,
+    callback: Callable[[Step], object] | None = None,
+) -> tuple[NCAModel, list[str]]:
+    """Return what `fit_nca` does, and the message of its warning if it has one."""
     alpha = None if alpha is None else as_number(alpha, "alpha")
 
     def report(step: Step) -> None:
@@ -69,8 +81,7 @@ def fit_nca(
         solver = new_solver(Problem(X, y, settings), report)
         alpha = 1 / solver.problem.n_rows if alpha is None else alpha
         point = solver.solve(alpha)
-    warn_of(failure_of(solver, point, alpha))
-    return model_at(solver, point, alpha)
+    return model_at(solver, point, alpha), failure_of(solver, point, alpha)
 
 
 def new_solver(problem: Problem, callback: Callable[[Step], object] | None = None) -> Solver:

@@ -10,9 +10,11 @@ if find_spec("sklearn") is None:
 from .logistic import L1LogisticRegression as L1LogisticRegression
 from .logistic_cv import L1LogisticRegressionCV as L1LogisticRegressionCV
 from .svm import LinearSVM as LinearSVM
+from .nca import NCAClassifier as NCAClassifier
 
 __all__ = [
     "L1LogisticRegression",
     "L1LogisticRegressionCV",
     "LinearSVM",
+    "NCAClassifier",
 ]

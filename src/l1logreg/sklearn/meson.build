@@ -4,5 +4,6 @@ py.install_sources(
   'logistic.py',
   'logistic_cv.py',
   'svm.py',
+  'nca.py',
   subdir: 'l1logreg/sklearn',
 )
