@@ -6,6 +6,7 @@
 
 cdef enum:
     TILE_ROWS = 96  # so that a tile of dense data stays in the first-level cache
+    ROWS_AHEAD = 24  # kept tiles come from far beyond that cache
 
 # Unshifted affinities stop falling near 1e-261. Beside a total above this one, that does not show.
 cdef double SMALLEST_TOTAL = 1e-200
@@ -271,6 +272,7 @@ cdef inline void sum_pulls(
         if symmetric:
             if_same, if_other = spread(job.pull_if_same[j]), spread(job.pull_if_other[j])
         for v in range(VECTORS):
+            prefetch(tile + (j - first + ROWS_AHEAD) * VECTORS + v)
             pull = tile[(j - first) * VECTORS + v] * if_equal(
                 ours.codes[v], code, ours.pull_if_same[v] + if_same, ours.pull_if_other[v] + if_other
             )

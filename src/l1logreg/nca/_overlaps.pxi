@@ -35,6 +35,7 @@ cdef extern from * nogil:
 cdef enum:
     VECTORS = 4
     GROUP = 4  # dense columns taken together; their block values then fill 16 registers
+    CACHED_ENTRIES = 1_500_000  # on less data, prefetching costs more than it saves
 
 cdef struct Table:
     # Dense data lies column by column and has no `indices`. Sparse data is CSC or CSR, ascending.
@@ -106,13 +107,23 @@ cdef inline Piece piece_of(
     return Piece(columns.values + start, columns.indices + start, count)
 
 
+cdef inline void prefetch_piece(Piece piece) noexcept nogil:
+    """Pieces of dense columns are too short for the processor to see them coming."""
+    cdef Py_ssize_t line
+    for line in range(piece.count // 8 + 1):
+        prefetch(piece.values + 8 * line)
+
+
 cdef void add_overlaps(
     const Panel* panel, const Table* columns, const double* factors, Py_ssize_t first, Py_ssize_t last,
     Doubles* tile,
 ) noexcept nogil:
     """Add to each pair in the tile twice its overlap, over the live features."""
-    cdef Py_ssize_t done = 0
+    cdef Py_ssize_t done = 0, ahead
+    cdef bint is_uncached = panel.n_slots * columns.n_rows > CACHED_ENTRIES
     while columns.indices == NULL and done + GROUP <= panel.n_live:
+        for ahead in range(done + GROUP, min(done + 2 * GROUP, panel.n_live) if is_uncached else 0):
+            prefetch_piece(piece_of(columns, panel.features[panel.live[ahead]], first, last))
         add_overlaps_of(GROUP, panel, panel.live + done, columns, factors, first, last, tile)
         done += GROUP
     for done in range(done, panel.n_live):
@@ -151,8 +162,11 @@ cdef void weigh_minima(
     double* sums_out,
 ) noexcept nogil:
     """Add to each feature's sum its minima over the tile's pairs, each times the tile's value."""
-    cdef Py_ssize_t done = 0
+    cdef Py_ssize_t done = 0, ahead
+    cdef bint is_uncached = panel.n_slots * columns.n_rows > CACHED_ENTRIES
     while columns.indices == NULL and done + GROUP <= panel.n_slots:
+        for ahead in range(done + GROUP, min(done + 2 * GROUP, panel.n_slots) if is_uncached else 0):
+            prefetch_piece(piece_of(columns, panel.features[ahead], first, last))
         weigh_minima_of(GROUP, panel, done, columns, first, last, tile, sums_out)
         done += GROUP
     for done in range(done, panel.n_slots):
