@@ -12,12 +12,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from examples.nca_feature_selection import draw, select_features
 
 import l1logreg
 from bench.environments import Unavailable, python_with
 from bench.report import machine, markdown_table
 from bench.worker import ADAPTERS, THREAD_VARIABLES
+from examples.nca_feature_selection import draw, select_features
 from l1logreg.nca.options import Options
 from l1logreg.nca.problem import Problem
 

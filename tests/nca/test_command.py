@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from matplotlib.image import imread
 from numpy.testing import assert_allclose, assert_array_equal
 
 import l1logreg
@@ -50,9 +51,16 @@ def test_every_option_reaches_the_fit(shell):
 
 
 def test_cross_validation(shell):
-    out, err = shell("nca data model --cv 3 -a 0.003 -a 0.1 --rule min --json")
+    out, err = shell("nca data model --cv 3 -a 0.003 -a 0.1 --rule min --loss logloss --json")
     assert json.loads(out)["cross_validation"]["alphas"] == [0.1, 0.003]
+    assert json.loads(out)["cross_validation"]["loss"] == "logloss"
     assert "one of 2 by 3 folds" in err and "warning: the best alpha, 0.003, is the smallest" in err
+
+
+@pytest.mark.parametrize("more", ["", "--cv 2", "--alpha 9"])
+def test_plot(shell, more):
+    shell(f"nca data model --plot picture.png {more}")
+    assert imread("picture.png").std() > 0.02
 
 
 def test_quiet(shell):

@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from nca.plain_nca import crossed_classes, three_classes
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import RFE
@@ -12,6 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from l1logreg import fit_nca
 from l1logreg.sklearn import NCAClassifier
+from nca.plain_nca import crossed_classes, three_classes
 
 REPEATED_ROWS = {
     f"check_sample_weight_equivalence_on_{layout}_data": "a repeated row would be its own nearest neighbour"

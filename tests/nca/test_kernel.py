@@ -30,10 +30,12 @@ CASES = [
     (2, 1, 1, 1),
     (33, 5, 1, 1),
     (257, 11, 1, 1),
+    (500, 23, 1, 1),  # enough work for three threads
     (257, 11, 1, 200),  # some rows' affinities all underflow, and some rows' do not
     (70, 2000, 1, 1),  # every row's do
     (230, 50, 0.1, 1),
     (230, 50, 0.1, 400),
+    (530, 12, 0.2, 1),
 ]
 
 

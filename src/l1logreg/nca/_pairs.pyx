@@ -156,7 +156,8 @@ cdef class Pairs(Workspace):
                 add_line(column.values, column.rows, column.count, factors[feature], job.sizes)
                 n_entries += column.count
         self.pair_cost = EXP_COST + <double>n_entries / m
-        self.n_shares = threads_for(self.pair_cost * m * job.n_rows / OPERATIONS_IN_AN_ENTRY, self.n_threads)
+        cdef double work = self.pair_cost * m * job.n_rows / OPERATIONS_IN_AN_ENTRY
+        self.n_shares = threads_for(work, min(<Py_ssize_t>self.n_threads, count_blocks(job)))
         cdef Py_ssize_t n_slots = min(job.n_wanted, most_entries_in_a_block(job))
         cdef int share
         for share in range(self.n_shares):

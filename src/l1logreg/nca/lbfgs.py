@@ -10,7 +10,7 @@ from .neighbours import Floats, Mask
 
 FEWEST_ADDED = 32  # a working set may double, or grow by this many features
 FEWEST_DROPPED = 16  # fewer dead features cost less than starting L-BFGS's memory anew
-MEMORY = 20
+LONG_MEMORY, SHORT_MEMORY, MOST_FOR_LONG_MEMORY = 20, 3, 5000  # SciPy's own work grows as n memory^2
 FIRST_STEP = 0.5
 ROUGH_TOLERANCE = 0.25  # times the smallest cost, at an alpha that is only on the way
 
@@ -62,7 +62,8 @@ class LbfgsSolver(Solver):
             if violation <= tol or has_shrunk or not self._steps_left:
                 raise StopIteration
 
-        limits: Any = {"gtol": 0, "ftol": 0, "maxiter": 2**31 - 1, "maxfun": 2**31 - 1, "maxcor": MEMORY}
+        memory = LONG_MEMORY if len(working) <= MOST_FOR_LONG_MEMORY else SHORT_MEMORY
+        limits: Any = {"gtol": 0, "ftol": 0, "maxiter": 2**31 - 1, "maxfun": 2**31 - 1, "maxcor": memory}
         result = minimize(
             evaluate,
             first,

@@ -19,6 +19,8 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 SPARSE_BELOW = 0.25  # the share of nonzero entries under which the sparse kernel is the faster
+ENTRIES_COPIED_TOGETHER = 1 << 16
+CENTRE_ROWS = 64  # a column's median over so many rows is central enough
 KEPT_BYTES = 64 << 20  # for affinities between the kernel's two passes: all of them up to 4,000 rows
 
 
@@ -42,7 +44,8 @@ class Neighbours:
             X = _dense_copy(X)
             self._bounds = X.min(axis=0), X.max(axis=0)
             # The kernel subtracts sums of values, so they must be no larger than the differences.
-            self._centres = np.partition(X, len(X) // 2, axis=0)[len(X) // 2].copy()
+            some_rows = np.sort(X[:: len(X) // CENTRE_ROWS + 1], axis=0)
+            self._centres = some_rows[len(some_rows) // 2].copy()
         columns = self._laid_out(X)
         self._pairs = kernels.Pairs(_parts(columns), _parts(_by_rows(columns)), codes, n_threads, KEPT_BYTES)
 
@@ -93,10 +96,19 @@ def is_sparse(X: Any) -> bool:
     return not isinstance(X, np.ndarray)
 
 
+def copy_of_rows(X: NDArray[Any], rows: Indices, dtype: Any) -> NDArray[Any]:
+    """Return `X[rows]` in Fortran order. Copying in pieces keeps to the cache, and lets Ctrl-C in."""
+    copy = np.empty((len(rows), X.shape[1]), dtype, order="F")
+    step = max(16, ENTRIES_COPIED_TOGETHER // X.shape[1])
+    for first in range(0, len(rows), step):
+        copy[first : first + step] = X[rows[first : first + step]]
+    return copy
+
+
 def _dense_copy(X: Any) -> Floats:
     if is_sparse(X):
         return X.toarray(order="F").astype(np.float64, copy=False)
-    return np.array(X, np.float64, order="F")
+    return copy_of_rows(X, np.arange(len(X)), np.float64)
 
 
 def _by_rows(columns: Any) -> Any:

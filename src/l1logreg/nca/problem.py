@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from ..labels import as_numbers, training_labels
 from ..matrix import as_matrix, as_training_matrix
-from .neighbours import Floats, Indices, Mask, Neighbours, is_sparse
+from .neighbours import Floats, Indices, Mask, Neighbours, copy_of_rows, is_sparse
 from .options import Options
 
 # A distance is a difference of sums of factors, with rounding errors in proportion to them.
@@ -32,7 +32,10 @@ class Problem:
         self.feature_names = matrix.feature_names
         kept = np.arange(matrix.shape[0]) if given is None else np.flatnonzero(given)
         rows = matrix.to_array()
-        self.rows = (sp.csr_array(rows) if matrix.is_sparse else rows)[kept]  # a copy, for the model to keep
+        # The model keeps this copy, whatever becomes of the caller's X.
+        self.rows: Any = (
+            sp.csr_array(rows)[kept] if matrix.is_sparse else copy_of_rows(rows, kept, rows.dtype)
+        )
         self.codes = self.codes[kept]
         weights = np.ones(len(kept)) if given is None else given[kept] / given.max()
         self.weights: Floats = weights / weights.sum()

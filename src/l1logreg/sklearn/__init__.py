@@ -9,8 +9,8 @@ if find_spec("sklearn") is None:
 
 from .logistic import L1LogisticRegression as L1LogisticRegression
 from .logistic_cv import L1LogisticRegressionCV as L1LogisticRegressionCV
-from .svm import LinearSVM as LinearSVM
 from .nca import NCAClassifier as NCAClassifier
+from .svm import LinearSVM as LinearSVM
 
 __all__ = [
     "L1LogisticRegression",

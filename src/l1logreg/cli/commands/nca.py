@@ -4,8 +4,9 @@ import argparse
 import sys
 from typing import Any
 
-from .. import options
+from .. import options, plotting
 from ..running import NOT_CONVERGED, SUCCESS, UsageError
+from .train import _curve_figures
 
 EXAMPLES = """The selected features are listed on standard output, numbered as in DATA.
 'l1logreg predict' applies the model.
@@ -24,6 +25,10 @@ _FIT_OPTIONS: dict[str, dict[str, Any]] = {
     "max_iter": {"type": options.count, "metavar": "N", "help": "give up after N iterations"},
     "seed": {"type": options.whole, "metavar": "N", "help": "decides folds and sampled rows (default: 0)"},
 }
+_SEARCH_OPTIONS: dict[str, dict[str, Any]] = {
+    "loss": {"choices": ["quadratic", "classiferror", "logloss", "auc"], "help": "default: quadratic"},
+    "rule": {"choices": ["1se", "min"], "help": "sparsest within one standard error (default), or best loss"},
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_common_options(parser)
     parser.add_argument("-v", "--verbose", action="store_true", help="log each iteration, or each alpha")
     parser.add_argument("--json", action="store_true", help="print the report as JSON on standard output")
+    plotting.add_plot_option(parser, "the feature weights, and the loss curve or convergence")
     problem = parser.add_argument_group("problem")
     problem.add_argument(
         "-a",
@@ -41,16 +47,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         help="the penalty strength (default: 1/rows); repeat it to give --cv a grid",
     )
-    problem.add_argument("--cv", type=options.count, metavar="K", help="choose ALPHA by K folds")
-    problem.add_argument(
-        "--rule",
-        choices=["1se", "min"],
-        default=argparse.SUPPRESS,
-        help="the largest ALPHA within a standard error of the best loss (the default), or the best",
-    )
     problem.add_argument("--initial-weights", metavar="FILE", help="a Matrix Market vector, one a feature")
     for name, settings in _FIT_OPTIONS.items():
         problem.add_argument(f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, **settings)
+    search = parser.add_argument_group("cross-validation")
+    search.add_argument("--cv", type=options.count, metavar="K", help="choose ALPHA by K folds")
+    for name, settings in _SEARCH_OPTIONS.items():
+        search.add_argument(f"--{name}", default=argparse.SUPPRESS, **settings)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -60,17 +63,19 @@ def run(arguments: argparse.Namespace) -> int:
     from .. import data, fitting
 
     alphas = arguments.alpha
-    if not arguments.cv and (len(alphas or ()) > 1 or "rule" in arguments):
-        raise UsageError("--rule, and several values of --alpha, need --cv")
+    if not arguments.cv and (len(alphas or ()) > 1 or vars(arguments).keys() & _SEARCH_OPTIONS):
+        raise UsageError("--loss, --rule and several values of --alpha need --cv")
     options.require_stdout_free(arguments, arguments.model)
     inputs = [arguments.data, arguments.labels, arguments.weights, arguments.initial_weights]
-    data.check_files(inputs, [arguments.model])
+    data.check_files(inputs, [arguments.model, arguments.plot])
     examples = data.read_examples(arguments)
     if examples.y is None:
         raise UsageError(f"{examples.name} is a Matrix Market file, so --labels must name its class file")
     fitting.check_trainable(examples)
 
-    keywords = {name: value for name, value in vars(arguments).items() if name in (*_FIT_OPTIONS, "rule")}
+    keywords = {
+        name: value for name, value in vars(arguments).items() if name in _FIT_OPTIONS | _SEARCH_OPTIONS
+    }
     keywords |= {"sample_weight": examples.weights, "n_threads": arguments.threads}
     if keywords.get("scaling") == "none":
         keywords["scaling"] = None
@@ -89,8 +94,22 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         model = l1logreg.fit_nca(X, y, alphas[0] if alphas else None, verbose=verbose, **keywords)
     save_model(model, data.output_file(arguments.model))
+    if arguments.plot:
+        _draw(arguments, model, search)
     _report(arguments, model, search)
     return SUCCESS if model.converged else NOT_CONVERGED
+
+
+def _draw(arguments: argparse.Namespace, model: Any, search: Any) -> None:
+    from ... import plot
+
+    names = plotting.feature_numbers(arguments, model.n_features)
+    with plotting.picture(arguments.plot, n_panels=2 if search or model.history else 1) as panels:
+        plot.feature_weights(model, panels[0], feature_names=names)
+        if search:
+            plot.cross_validation(search, panels[1])
+        elif model.history:
+            plot.convergence(model, panels[1])
 
 
 def _report(arguments: argparse.Namespace, model: Any, search: Any) -> None:
@@ -106,7 +125,7 @@ def _report(arguments: argparse.Namespace, model: Any, search: Any) -> None:
         report = {"rows": m, "features": n, "classes": model.classes.tolist(), "selected": selected}
         report |= {name: getattr(model, name) for name in ("alpha", "objective", "converged", "n_iter")}
         if search:
-            report["cross_validation"] = {"alphas": search.alphas.tolist(), "losses": search.losses.tolist()}
+            report["cross_validation"] = _curve_figures(search)
         reports.print_json(report)
     if arguments.quiet:
         return
