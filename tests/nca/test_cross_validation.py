@@ -76,5 +76,5 @@ def test_madelon(reference_folder):
     data = np.load(reference_folder / "data" / "madelon.npz")
     X, y = data["X"], data["y"]
     train, test = np.split(np.random.default_rng(0).permutation(len(y)), [2000])
-    search = cross_validate_nca(X[train], y[train], np.array([1, 2.5, 8]) / 2000, cv=2)
+    search = cross_validate_nca(X[train], y[train], np.array([1, 2.5, 8]) / 2000, cv=2, n_threads=1)
     assert search.model.loss(X[test], y[test]) <= 0.13

@@ -2,7 +2,6 @@
 
 import io
 import json
-import zlib
 from typing import IO, Any
 
 import numpy as np
@@ -58,19 +57,16 @@ def write(stream: IO[bytes], model: NCAModel) -> None:
 
 def read(source: Source) -> NCAModel:
     """Read a model, checking all that the kernel will rely on."""
-    from zipfile import BadZipFile  # slow to import, and other models do without
-
     content = _whole_content(source)
     try:
         with np.load(content, allow_pickle=False) as archive:
             if "l1logreg" not in archive:
                 refusal = "not a model file: it is a zip archive (such as .npz) that l1logreg did not write"
             elif not (refusal := _unknown_format(metadata := json.loads(archive["l1logreg"].item()))):
+                if member := archive.zip.testzip():  # NumPy can stop reading before a checksum
+                    raise ValueError(f"{member} fails its check")
                 return _model(archive, metadata)
-    except (
-        *(BadZipFile, EOFError, OSError, RuntimeError, zlib.error, MemoryError),  # the archive's faults
-        *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError),  # its content's
-    ) as error:
+    except Exception as error:  # zip, its compressors, NumPy and JSON each have their own for bad data
         raise source.error(f"the model file is damaged or cut short: {error}") from None
     raise source.error(refusal)
 
