@@ -4,10 +4,18 @@
 """
 
 cdef double[40] KN
+cdef double[8] WK
+def work():
+    w = [WK[i] for i in range(6)]
+    for i in range(6):
+        WK[i] = 0
+    return w
+def knobs():
+    return [KN[i] for i in range(40)]
 def tune(i, v):
     KN[i] = v
-for _i, _v in enumerate([0.66, 1<<19, 1.0, 1.0, 0.4, 4, 2, 0.5, 100, 1.0, 1e-3, 2.0, 0.08,
-    0.9, 8, 0.3, 1.0, 0.5, 0.3, 0.5, 0.7, 1e-3, 0, 0.3]):
+for _i, _v in enumerate([0.56, 1<<19, 0.3, 1.0, 0.3, 3, 2, 0.5, 500, 1.0, 1e-3, 2.0, 0.08,
+    0.9, 8, 0.3, 1.0, 0.3, 0.3, 0.5, 0.5, 1e-3, 0, 0.3, 0.25, 0.003, 30, 0.0]):
     KN[_i] = _v
 from libc.stdio cimport printf
 
@@ -154,6 +162,7 @@ cdef class NewtonSolver(Point):
         self.step_length = self.search_line(self.aim())
         self.differentiate()
         self.n_steps += 1
+        WK[5] += 2000 + 30 * self.block.size * self.loss.n_scores + self.loss.m * 1.5 * self.loss.n_scores #T
         if self.model.gram is not None:
             self.gram_is_useful = self.step_length >= 1 and (fresh or self.assessment.distance < KN[19] * distance)
             self.teach_gram()
@@ -206,7 +215,7 @@ cdef class NewtonSolver(Point):
         cdef double implicit = implicit_product_cost(self.block, self.variables, size)
         cdef double solving = min(products * gram_product_cost(size), 2 * factorization_cost(size))
         cdef bint use_gram = size <= MOST_GRAM_VARIABLES and (
-            self.gram.precise or KN[20] * gram + solving < (products + 1 + 0.4 * self.loss.n_intercepts) * implicit
+            self.gram.precise or KN[20] * gram + solving < (products + 1.5) * implicit
         )
         if use_gram and self.model.hessian is not self.gram:
             self.model.use(self.gram)
@@ -214,7 +223,7 @@ cdef class NewtonSolver(Point):
             self.model.use(self.implicit)
         self.gram_is_useful = False
         self.spent += gram if use_gram else implicit
-        return self.model.hessian.build(self.variables, size)
+        return self.model.hessian.build(self.variables, size, min(1.0, self.assessment.distance / self.value()))
 
     cdef int load_model(self, bint for_projection) except -1 nogil:
         cdef Py_ssize_t a, place

@@ -76,6 +76,7 @@ cdef class Block(Workspace):
                 column.rows = from_entry(<const int32_t*>storage.lines.indices, start)
                 column.count, column.copies = line_count(&storage.lines, lines[i]), 0
                 column.unit_term = self.penalty.term(numbers[i])
+                WK[5] += 150 + column.count * 0.5 #T
                 self.packer.pack(column, numbers[i], n_new - i)
                 points_into_storage |= column.values == source
                 slot_of[i] = self.slot_for(column, table_size)
@@ -132,17 +133,16 @@ cdef class Block(Workspace):
 
     cdef int correlate(self, const double* dual, Py_ssize_t first_slot) except -1 nogil:
         """Set `gradient` to B' dual, for the slots from `first_slot` on."""
-        cdef Py_ssize_t i, k, slot, wave, width = self.n_scores, n_slots = self.size - first_slot
+        cdef Py_ssize_t slot, wave, width = self.n_scores, n_slots = self.size - first_slot
         cdef double cost = self.cost * n_slots / self.size * (1 + width // 4)
         cdef Py_ssize_t n_waves = 1 + <Py_ssize_t>(cost / ENTRIES_BETWEEN_POLLS)
         cdef int n_parts = self.threads_for_cost(cost)
         cdef Py_ssize_t piece = 1 + n_slots // (n_waves * n_parts * PIECES_FOR_A_THREAD)
         cdef Column* column
+        WK[1] += cost * 1.2 #T
         if width > 1:
             self.reserve(&self.dual_by_row, self.m * width * sizeof(double))
-            for i in range(self.m):
-                for k in range(width):
-                    self.dual_by_row[i * width + k] = dual[k * self.m + i]
+            transpose(dual, width, self.m, self.dual_by_row)
             dual = self.dual_by_row
         for wave in range(n_waves):
             poll_interrupt(&self.next_poll)
@@ -150,6 +150,8 @@ cdef class Block(Workspace):
                 first_slot + share_start(n_slots, wave, n_waves), first_slot + share_start(n_slots, wave + 1, n_waves),
                 num_threads=n_parts, schedule="dynamic", chunksize=piece,
             ):
+                column = self.columns + min(slot + 1, self.size - 1)
+                prefetch_start(column.values, column.rows, column.count)
                 column = self.columns + slot
                 dot_many(column.values, column.rows, column.count, dual, width, self.gradient + slot * width)
         return 0
@@ -164,6 +166,7 @@ cdef class Block(Workspace):
             cost += reading_cost(self.columns + variables[a].slot)
         cdef Py_ssize_t n_waves = 1 + <Py_ssize_t>(cost / ENTRIES_BETWEEN_POLLS)
         cdef int n_parts = self.threads_for_cost(cost)
+        WK[1] += cost * 1.2 #T
         memset(scores_out, 0, self.m * self.n_scores * sizeof(double))
         for wave in range(n_waves):
             poll_interrupt(&self.next_poll)

@@ -81,6 +81,8 @@ cdef inline double rough_row_gap(double loss, double scale) noexcept nogil:
 
 cdef double duality_gap(Block block, Screen screen, Loss loss, double loss_value, double objective) noexcept nogil:
     cdef double scale = 1, gap = estimate_gap(block, screen, loss_value, &scale)
+    if scale < 0.2:     # so far from the optimum, the trivial bound is about as good and saves a pass over the rows
+        return objective
     gap += loss_value - loss.entropy(scale) - scale * dense_dot(loss.dual, loss.scores, loss.m * loss.n_scores)
     # 0 is always a lower bound on the objective, and rounding allows no claim of a gap of 0.
     return max(gap, 4 * DBL_EPSILON * objective) if gap < objective else objective

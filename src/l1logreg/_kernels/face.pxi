@@ -21,27 +21,28 @@ cdef class Face(Workspace):
     cdef double* least          # the moves at which a coordinate reaches 0 or a bound
     cdef double* most
     cdef double* direction
-    cdef double* work           # three vectors
-    cdef double* states         # one for each thread; `push` leaves its result in the first
+    cdef double* work           # four vectors
+    cdef double* state          # the Hessian's, for `direction`
+    cdef double* states         # scratch, one for each thread
     cdef double* factor
     cdef double* blocked
-    cdef Py_ssize_t n_products
 
     cdef int begin(self, Py_ssize_t capacity) except -1 nogil:
         """Become empty, with room for `capacity` members."""
         self.reserve(&self.members, capacity * sizeof(Py_ssize_t))
-        self.reserve(&self.shifts, 8 * capacity * sizeof(double))
+        self.reserve(&self.shifts, 9 * capacity * sizeof(double))
         self.residual, self.least = self.shifts + capacity, self.shifts + 2 * capacity
         self.most, self.direction = self.shifts + 3 * capacity, self.shifts + 4 * capacity
         self.work, self.size = self.shifts + 5 * capacity, 0
-        self.reserve(&self.states, self.hessian.n_parts * self.hessian.state_size * sizeof(double))
+        self.reserve(&self.state, (1 + self.hessian.n_parts) * self.hessian.state_size * sizeof(double))
+        self.states = self.state + self.hessian.state_size
         return 0
 
-    cdef int multiply(self, const double* vector, double* product_out) except -1 nogil:
-        """Compute (H + diag(shifts)) vector, and leave the Hessian's state for `vector` in `states`."""
+    cdef double push(self, const double* vector) except? -1 nogil:
+        """Leave the Hessian's state for `vector` first in `states`; return the curvature along it."""
         cdef Py_ssize_t f, part, n_parts = self.hessian.n_parts, state_size = self.hessian.state_size
         poll_interrupt(&self.next_poll)
-        self.n_products += 1
+        WK[4] += self.hessian.product_cost * self.size / self.hessian.size #T
         for part in prange(n_parts, num_threads=n_parts, schedule="static"):
             self.hessian.clear(self.states + part * state_size)
             f = part
@@ -50,49 +51,78 @@ cdef class Face(Workspace):
                     self.hessian.add(self.states + part * state_size, self.members[f], vector[f])
                 f = f + n_parts
         for part in range(1, n_parts):
-            self.hessian.merge(self.states, self.states + part * state_size)
-        for part in prange(n_parts, num_threads=n_parts, schedule="static"):
-            f = part
-            while f < self.size:
-                product_out[f] = self.hessian.read(self.states, self.members[f]) + self.shifts[f] * vector[f]
-                f = f + n_parts
-        return 0
+            self.hessian.merge(self.states, self.states + part * state_size, 1)
+        cdef double curvature = self.hessian.curvature(self.states, self.members, vector, self.size)
+        for f in range(self.size):
+            curvature += self.shifts[f] * vector[f] * vector[f]
+        return curvature
+
+    cdef inline bint is_held(self, Py_ssize_t f) noexcept nogil:
+        return self.direction[f] == self.least[f] or self.direction[f] == self.most[f]
 
     cdef Py_ssize_t conjugate_gradients(self, double goal, Py_ssize_t max_iterations) except -1 nogil:
-        """Set `direction` by diagonally preconditioned conjugate gradients; return the iterations.
+        """Set `direction` and `state` by diagonally preconditioned conjugate gradients; return the iterations.
 
-        Stops once the squared residual, in the preconditioner's norm, is below `goal`, or the direction
-        has gone so far beyond its limits that more accuracy would be wasted.
+        A coordinate that reaches its limit is held there, and the others go on without a restart.
+        Stops once the squared residual, in the preconditioner's norm, is below `goal`.
         """
         cdef double* residual = self.work
-        cdef double* search = self.work + self.size
-        cdef double* product = self.work + 2 * self.size
-        cdef double squared, previous = INFINITY, curvature, length, decrease = 0, overshoot, beyond
+        cdef double* scaled = self.work + self.size
+        cdef double* search = self.work + 2 * self.size
+        cdef double* inverses = self.work + 3 * self.size
+        cdef double squared, previous = INFINITY, overlap, slope, curvature, length, wanted
         cdef Py_ssize_t f, iteration = 0
+        self.hessian.clear(self.state)
         for f in range(self.size):
-            self.direction[f], search[f], residual[f] = 0, 0, self.residual[f]
+            self.direction[f], search[f], scaled[f], residual[f] = 0, 0, 0, self.residual[f]
+            inverses[f] = 1 / (self.hessian.diagonal[self.members[f]] + self.shifts[f])
         while iteration < max_iterations:
-            squared = overshoot = 0
+            overlap = dense_dot(residual, scaled, self.size)
             for f in range(self.size):
-                curvature = self.hessian.diagonal[self.members[f]] + self.shifts[f]
-                product[f] = residual[f] / curvature
-                squared += residual[f] * product[f]
-                beyond = self.direction[f] - clip(self.direction[f], self.least[f], self.most[f])
-                overshoot += beyond * beyond * curvature
-            if squared <= goal or overshoot > KN[2] * decrease:
+                scaled[f] = residual[f] * inverses[f]
+            squared = dense_dot(residual, scaled, self.size)
+            if iteration == 0:
+                goal = max(goal, KN[27] * squared)
+            if squared <= goal:
                 break
+            # Polak and Ribiere's form, which tolerates a face that changes a little.
+            overlap = max(squared - overlap, 0.0) / previous
             for f in range(self.size):
-                search[f] = product[f] + squared / previous * search[f]
-            self.multiply(search, product)
+                search[f] = scaled[f] + overlap * search[f]
+            slope, curvature = dense_dot(residual, search, self.size), self.push(search)
             iteration += 1
-            curvature = dense_dot(search, product, self.size)
             if not curvature > 0:
                 break
-            length, previous = squared / curvature, squared
-            decrease += length * squared
-            add_line(search, DENSE, self.size, length, self.direction)
-            add_line(product, DENSE, self.size, -length, residual)
+            length, previous = self.tolerable_length(search, inverses, slope / curvature, slope), squared
+            self.hessian.merge(self.state, self.states, length)
+            for f in range(self.size):
+                wanted = self.direction[f] + length * search[f]
+                self.direction[f] = clip(wanted, self.least[f], self.most[f])
+                if self.direction[f] != wanted:
+                    self.hessian.add(self.state, self.members[f], self.direction[f] - wanted)
+                    search[f] = 0
+            for f in prange(self.size, num_threads=self.hessian.n_parts, schedule="dynamic", chunksize=1 + self.size // 64):
+                residual[f] = 0 if self.is_held(f) else (
+                    self.residual[f] - self.hessian.read(self.state, self.members[f]) - self.shifts[f] * self.direction[f]
+                )
         return iteration
+
+    cdef double tolerable_length(
+        self, const double* search, const double* inverses, double length, double slope
+    ) noexcept nogil:
+        """Shorten a step until holding coordinates at their limits costs less than the step gains."""
+        cdef Py_ssize_t f
+        cdef double damage, wanted, beyond
+        while True:
+            damage = 0
+            for f in range(self.size):
+                wanted = self.direction[f] + length * search[f]
+                if not self.least[f] <= wanted <= self.most[f]:
+                    beyond = wanted - clip(wanted, self.least[f], self.most[f])
+                    damage += beyond * beyond / inverses[f]
+            if not damage > KN[2] * length * slope:
+                return length
+            length /= 2
 
     cdef int factorize(self, const double* matrix, Py_ssize_t stride) except -1 nogil:
         """Take the Cholesky factor of the system, with more damping if rounding has made it indefinite."""
@@ -100,6 +130,7 @@ cdef class Face(Workspace):
         cdef Py_ssize_t f, g
         cdef const double* row
         cdef double damping = 0
+        WK[4] += factorization_cost(self.size) #T
         self.reserve(&self.factor, self.size * self.size * sizeof(double))
         while info != 0 and damping < 1e15:
             poll_interrupt(&self.next_poll)
@@ -114,11 +145,12 @@ cdef class Face(Workspace):
 
     cdef void back_substitute(self, double* vector) noexcept nogil:
         cdef int size = <int>self.size, one = 1
+        WK[4] += 300 + size * (30 + 0.2 * size) #T
         dtrsv(b"L", b"N", b"N", &size, self.factor, &size, vector, &one)
         dtrsv(b"L", b"T", b"N", &size, self.factor, &size, vector, &one)
 
     cdef Py_ssize_t walk(self) except -1 nogil:
-        """Set `direction` from the factor, by the active-set method; return how many coordinates it blocked.
+        """Set `direction` and `state` from the factor, by the active-set method; return how many coordinates it blocked.
 
         It walks towards the solution until a coordinate meets its limit, holds that one there, and goes on.
         """
@@ -160,4 +192,10 @@ cdef class Face(Workspace):
                 rest[f] = (1 - length) * (rest[f] - room * column[f])
             rest[blocker], blockers[n_blocked] = 0, blocker
             n_blocked += 1
+        # In a nearly singular system, rounding can spoil the walk.
+        self.hessian.clear(self.state)
+        if self.push(self.direction) < 2 * dense_dot(self.direction, self.residual, size):
+            self.hessian.merge(self.state, self.states, 1)
+        else:
+            memset(self.direction, 0, size * sizeof(double))
         return n_blocked

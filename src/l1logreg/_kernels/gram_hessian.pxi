@@ -47,6 +47,7 @@ cdef class GramHessian(Hessian):
     cdef Py_ssize_t stride, height
     cdef bint sparse_tiles
     cdef Strand* strands        # a list for each thread
+    cdef double* scratch
     cdef char* tiles
     cdef char* sums
 
@@ -55,6 +56,7 @@ cdef class GramHessian(Hessian):
         cdef Py_ssize_t item = sizeof(double) if self.precise else sizeof(float)
         self.cost = gram_cost(self.block, self.variables, size)
         self.product_cost = gram_product_cost(size)
+        WK[3] += self.cost + self.loss.m #T
         self.sparse_tiles = not self.precise and (
             sparse_tiles_cost(self.block, self.variables, size) < dense_tiles_cost(self.block, size)
         )
@@ -63,11 +65,11 @@ cdef class GramHessian(Hessian):
         cdef int n_parts = self.block.threads_for_cost(self.cost / 2)
         cdef Py_ssize_t tile_bytes = self.height * self.stride * item, sums_bytes = size * self.stride * item
         self.reserve(&self.matrix, size * self.stride * sizeof(double))
+        self.reserve(&self.scratch, self.stride * sizeof(double))
         self.reserve(&self.tiles, n_parts * tile_bytes)
         self.reserve(&self.sums, n_parts * sums_bytes)
         self.lay_out_strands(n_parts)
         memset(self.matrix, 0, size * self.stride * sizeof(double))
-        memset(self.rounding, 0, size * sizeof(double))
         cdef Py_ssize_t n_waves = 1 + <Py_ssize_t>max(
             <double>m / (n_parts * self.height * TILES_BETWEEN_FLUSHES), self.cost / (2.0 * ENTRIES_BETWEEN_POLLS)
         )
@@ -89,7 +91,7 @@ cdef class GramHessian(Hessian):
         for a in range(size):
             self.diagonal[a] = max(self.matrix[a * self.stride + a], 0.0)
             self.rounding[a] = (DOUBLE_ROUNDING if self.precise else SINGLE_ROUNDING) * self.diagonal[a]
-        return 0
+        return self.eliminate_intercepts()
 
     cdef int lay_out_strands(self, int n_parts) except -1 nogil:
         cdef Py_ssize_t a, part, size = self.size
@@ -146,13 +148,30 @@ cdef class GramHessian(Hessian):
     cdef double read(self, const double* state, Py_ssize_t a) noexcept nogil:
         return state[a]
 
-    cdef void merge(self, double* state, const double* other) noexcept nogil:
-        add_line(other, DENSE, self.stride, <double>1, state)
+    cdef void merge(self, double* state, const double* other, double factor) noexcept nogil:
+        add_line(other, DENSE, self.stride, factor, state)
 
-    cdef void add_outer(self, const double* vector, double factor) noexcept nogil:
+    cdef double curvature(
+        self, const double* state, const Py_ssize_t* members, const double* vector, Py_ssize_t count
+    ) noexcept nogil:
+        return dot(vector, <const int64_t*>members, count, state)
+
+    cdef void update(self, const double* vector, double factor) noexcept nogil:
+        """Add `factor` times the outer product of `vector`."""
         cdef Py_ssize_t a
         for a in range(self.size):
             add_line(vector, DENSE, self.size, factor * vector[a], self.matrix + a * self.stride)
+            self.diagonal[a] = max(self.matrix[a * self.stride + a], 0.0)
+
+    cdef int eliminate_intercepts(self) except -1 nogil:
+        """Take the Schur complement, so that the intercepts follow every move at their best values."""
+        cdef Py_ssize_t a
+        for a in range(self.size):
+            if self.variables[a].slot == 0 and self.diagonal[a] > self.rounding[a]:
+                poll_interrupt(&self.next_poll)
+                memcpy(self.scratch, self.matrix + a * self.stride, self.size * sizeof(double))
+                self.update(self.scratch, -1 / self.diagonal[a])
+        return 0
 
     cdef bint covers(self, const Variable* variables, Py_ssize_t size) noexcept nogil:
         """Whether every one of the variables, in the usual order, is among this matrix's."""

@@ -20,13 +20,12 @@ cdef class Hessian(Workspace):
     cdef int n_parts            # how many threads a product is worth
     cdef double mean_curvature
     cdef double* roots          # of curvature / mean_curvature; and after them, those that make C
-    cdef double* scratch
 
     def __init__(self, Block block, Loss loss):
         self.block, self.loss, self.n_parts = block, loss, 1
 
     cdef int compute(self) except -1 nogil:
-        """Set up the products, `diagonal` and `rounding`, before any elimination."""
+        """Set up the products, `diagonal` and `rounding`."""
 
     cdef void add(self, double* state, Py_ssize_t a, double amount) noexcept nogil:
         """Move coordinate `a` of the vector that `state` stands for."""
@@ -34,11 +33,16 @@ cdef class Hessian(Workspace):
     cdef double read(self, const double* state, Py_ssize_t a) noexcept nogil:
         """Return entry `a` of the Hessian times the vector that `state` stands for."""
 
-    cdef void merge(self, double* state, const double* other) noexcept nogil:
-        """Add the vector of `other` to that of `state`."""
+    cdef void expect(self, Py_ssize_t a) noexcept nogil:
+        """Prepare to read coordinate `a` soon."""
 
-    cdef void add_outer(self, const double* vector, double factor) noexcept nogil:
-        """Add `factor` times the outer product of `vector` to all but `diagonal`."""
+    cdef void merge(self, double* state, const double* other, double factor) noexcept nogil:
+        """Add `factor` times the vector of `other` to that of `state`."""
+
+    cdef double curvature(
+        self, const double* state, const Py_ssize_t* members, const double* vector, Py_ssize_t count
+    ) noexcept nogil:
+        """Return v' H v, without reading a column, given v's entries and its state."""
 
     cdef inline const Column* column(self, Py_ssize_t a) noexcept nogil:
         return self.block.columns + self.variables[a].slot
@@ -46,31 +50,27 @@ cdef class Hessian(Workspace):
     cdef inline void clear(self, double* state) noexcept nogil:
         memset(state, 0, self.state_size * sizeof(double))
 
-    cdef int build(self, const Variable* variables, Py_ssize_t size) except -1 nogil:
+    cdef int build(self, const Variable* variables, Py_ssize_t size, double caution) except -1 nogil:
         """Become the Hessian at the point that the loss last evaluated."""
         self.size = size
         self.reserve(&self.variables, size * sizeof(Variable))
         memcpy(self.variables, variables, size * sizeof(Variable))
         self.reserve(&self.diagonal, 2 * size * sizeof(double))
         self.rounding = self.diagonal + size
-        self.take_roots()
-        self.compute()
-        self.reserve(&self.scratch, (self.state_size + 2 * size) * sizeof(double))
-        cdef Py_ssize_t a
-        for a in range(size):
-            if variables[a].slot == 0:
-                self.eliminate(a)
-        return 0
+        self.take_roots(caution)
+        return self.compute()
 
-    cdef int take_roots(self) except -1 nogil:
+    cdef int take_roots(self, double caution) except -1 nogil:
         cdef Py_ssize_t i, count = self.loss.m * self.loss.n_scores
         self.reserve(&self.roots, (1 if self.loss.shares == NULL else 2) * count * sizeof(double))
         cdef const double* curvature = self.loss.curvature
         cdef double* roots = self.roots
         self.mean_curvature = total(curvature, count) / count
+        cdef const double* dual = self.loss.dual
         cdef double relative, inverse = 1 / self.mean_curvature
+        cdef double of_slope = KN[24] * caution * (self.loss.shares == NULL), least = KN[25] * caution
         for i in range(count):
-            relative = curvature[i] * inverse
+            relative = max(max(curvature[i], of_slope * fabs(dual[i])) * inverse, least)
             roots[i] = sqrt(relative if relative > 1e-24 else 0.0)  # subnormal floats would be slow
         for i in range(0 if self.loss.shares == NULL else count):
             roots[count + i] = roots[i] * sqrt(self.loss.shares[i] if self.loss.shares[i] > 1e-12 else 0.0)
@@ -78,26 +78,6 @@ cdef class Hessian(Workspace):
 
     cdef inline const double* roots_for(self, Py_ssize_t a, bint coupling) noexcept nogil:
         return self.roots + (self.variables[a].score + coupling * self.loss.n_scores) * self.loss.m
-
-    cdef int eliminate(self, Py_ssize_t pivot) except -1 nogil:
-        """Take the Schur complement, so that the pivot follows every move at its best value."""
-        cdef double* state = self.scratch
-        cdef double* row = self.scratch + self.state_size
-        cdef Py_ssize_t a
-        poll_interrupt(&self.next_poll)
-        self.clear(state)
-        self.add(state, pivot, 1.0)
-        for a in prange(self.size, num_threads=self.n_parts, schedule="dynamic", chunksize=1 + self.size // 64):
-            row[a] = self.read(state, a)
-        if row[pivot] > self.rounding[pivot]:
-            self.update(row, -1 / row[pivot])
-        return 0
-
-    cdef void update(self, const double* vector, double factor) noexcept nogil:
-        cdef Py_ssize_t a
-        self.add_outer(vector, factor)
-        for a in range(self.size):
-            self.diagonal[a] = max(self.diagonal[a] + factor * vector[a] * vector[a], 0.0)
 
 
 cdef inline void scale_entries(
@@ -107,10 +87,19 @@ cdef inline void scale_entries(
     cdef double unit = 1 / column.norm
     cdef const double* values = column.values
     cdef const int32_t* rows = column.rows
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, lane
     if rows == NULL:
         for i in range(start, end):
             out[i - start] = <real>(values[i] * unit * roots[i])
     else:
-        for i in range(start, end):
+        i = start
+        while i + 8 <= end:
+            prefetch(values + i + PREFETCH_ENTRIES)
+            prefetch(rows + i + PREFETCH_ENTRIES)
+            for lane in range(8):
+                out[i + lane - start] = <real>(values[i + lane] * unit * roots[rows[i + lane]])
+            i += 8
+        while i < end:
+            keep_loop_scalar()
             out[i - start] = <real>(values[i] * unit * roots[rows[i]])
+            i += 1

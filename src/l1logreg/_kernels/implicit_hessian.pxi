@@ -3,9 +3,30 @@
 cdef struct Factor:
     float* values       # the column of A; that of C follows it
     const int32_t* rows
+    uint16_t* short_rows    # a copy, if the rows fit: the sweeps wait mostly for memory
     Py_ssize_t count
     Py_ssize_t offset   # where this variable's score begins in A v
     double norm
+
+
+cdef inline double factor_dot(const Factor* factor, const float* values, const float* vector) noexcept nogil:
+    if factor.short_rows != NULL:
+        return dot(values, factor.short_rows, factor.count, vector)
+    return dot(values, factor.rows, factor.count, vector)
+
+
+cdef inline void add_factor(const Factor* factor, const float* values, float amount, float* vector) noexcept nogil:
+    if factor.short_rows != NULL:
+        add_line(values, factor.short_rows, factor.count, amount, vector)
+    else:
+        add_line(values, factor.rows, factor.count, amount, vector)
+
+
+cdef inline void forward_substitute(const double* triangle, Py_ssize_t stride, Py_ssize_t size, double* vector) noexcept nogil:
+    cdef Py_ssize_t r
+    for r in range(size):
+        vector[r] -= dense_dot(triangle + r * stride, vector, r)
+        vector[r] = vector[r] / triangle[r * stride + r] if triangle[r * stride + r] > 0 else 0
 
 
 cdef double implicit_product_cost(Block block, const Variable* variables, Py_ssize_t size) noexcept nogil:
@@ -21,27 +42,37 @@ cdef class ImplicitHessian(Hessian):
 
     cdef Factor* factors
     cdef float* entries
+    cdef uint16_t* short_rows
     cdef double* eliminated     # for each variable, its entry in each eliminated row
-    cdef Py_ssize_t n_eliminated, rank
+    cdef double* pivots
+    cdef double* coupling_by_row    # the intercepts' columns of C
+    cdef Py_ssize_t rank
     cdef Py_ssize_t coupling_offset     # where C v begins; 0 without coupling
 
     cdef int compute(self) except -1 nogil:
         cdef Py_ssize_t a, wave, n_entries = 0, m = self.loss.m
         cdef Py_ssize_t n_factors = 1 if self.loss.shares == NULL else 2
-        self.rank, self.n_eliminated = self.loss.n_intercepts, 0
+        self.rank = self.loss.n_intercepts
         self.coupling_offset = (n_factors - 1) * m * self.loss.n_scores
         self.state_size = self.rank + (m * (self.loss.n_scores + n_factors - 1) + 1) // 2
         self.product_cost = implicit_product_cost(self.block, self.variables, self.size)
         self.n_parts = self.block.threads_for_cost(self.product_cost / 2 - self.state_size)
         for a in range(self.size):
-            n_entries += n_factors * self.column(a).count
-        self.reserve(&self.entries, n_entries * sizeof(float))
+            n_entries += self.column(a).count
+        self.reserve(&self.entries, n_factors * n_entries * sizeof(float))
+        self.reserve(&self.short_rows, n_entries * sizeof(uint16_t) if m <= 65536 else 0)
+        WK[3] += self.product_cost * (1.5 + 0.03 * self.rank) #T
         self.reserve(&self.factors, self.size * sizeof(Factor))
         self.reserve(&self.eliminated, self.size * self.rank * sizeof(double))
+        if self.coupling_offset:
+            self.reserve(&self.coupling_by_row, m * self.rank * sizeof(double))
+            transpose(self.roots + self.coupling_offset, self.rank, m, self.coupling_by_row)
         n_entries = 0
         for a in range(self.size):
-            self.factors[a].values = self.entries + n_entries
-            n_entries += n_factors * self.column(a).count
+            self.factors[a].values, self.factors[a].short_rows = self.entries + n_factors * n_entries, NULL
+            if m <= 65536 and self.column(a).rows != NULL:
+                self.factors[a].short_rows = self.short_rows + n_entries
+            n_entries += self.column(a).count
         cdef Py_ssize_t n_waves = 1 + n_entries // ENTRIES_BETWEEN_POLLS
         for wave in range(n_waves):
             poll_interrupt(&self.next_poll)
@@ -50,56 +81,90 @@ cdef class ImplicitHessian(Hessian):
                 num_threads=self.n_parts, schedule="dynamic", chunksize=1 + self.size // (64 * n_waves),
             ):
                 self.fill_factor(a)
+        return self.eliminate_intercepts()
+
+    cdef int eliminate_intercepts(self) except -1 nogil:
+        """Turn each variable's mixed derivatives with the intercepts into its row of their Cholesky factor.
+
+        The Schur complement is then the Hessian less the products of those rows.
+        """
+        cdef Py_ssize_t a, r, rank = self.rank
+        cdef double* row
+        self.reserve(&self.pivots, rank * rank * sizeof(double))
+        for a in range(self.size):
+            if self.variables[a].slot == 0:
+                r, row = self.variables[a].score, self.pivots + self.variables[a].score * rank
+                memcpy(row, self.eliminated + a * rank, rank * sizeof(double))
+                forward_substitute(self.pivots, rank, r, row)
+                row[r] = sqrt(max(row[r] - dense_dot(row, row, r), 0.0) + self.rounding[a])
+        for a in range(self.size):
+            row = self.eliminated + a * rank
+            forward_substitute(self.pivots, rank, rank, row)
+            self.diagonal[a] = max(self.diagonal[a] - dense_dot(row, row, rank), 0.0)
         return 0
 
     cdef void fill_factor(self, Py_ssize_t a) noexcept nogil:
         cdef const Column* column = self.column(a)
         cdef Factor* factor = self.factors + a
-        cdef Py_ssize_t count = column.count
+        cdef Py_ssize_t i, count = column.count, score = self.variables[a].score
+        cdef double* mixed = self.eliminated + a * self.rank
         cdef double scale = self.mean_curvature * column.norm * column.norm
         factor.rows, factor.count, factor.norm = column.rows, count, column.norm
-        factor.offset = self.variables[a].score * self.loss.m
+        factor.offset = score * self.loss.m
         scale_entries(column, self.roots_for(a, False), 0, count, factor.values)
+        for i in range(0 if factor.short_rows == NULL else count):
+            factor.short_rows[i] = <uint16_t>column.rows[i]
         self.diagonal[a] = scale * dense_dot(factor.values, factor.values, count)
         self.rounding[a] = SINGLE_ROUNDING * self.diagonal[a]
         if self.coupling_offset:
             scale_entries(column, self.roots_for(a, True), 0, count, factor.values + count)
+            dot_many(factor.values + count, column.rows, count, self.coupling_by_row, self.rank, mixed)
+            for i in range(self.rank):
+                mixed[i] *= -self.mean_curvature * column.norm
             self.diagonal[a] -= scale * dense_dot(factor.values + count, factor.values + count, count)
-            self.diagonal[a] = max(self.diagonal[a], 0.0)
+        elif self.rank:
+            mixed[0] = 0
+        if score < self.rank:
+            mixed[score] += self.mean_curvature * column.norm * dot(factor.values, column.rows, count, self.roots_for(a, False))
 
     cdef void add(self, double* state, Py_ssize_t a, double amount) noexcept nogil:
         cdef Factor* factor = self.factors + a
         cdef float* products = <float*>(state + self.rank)
         cdef float scaled = <float>(amount * factor.norm)
-        cdef Py_ssize_t r
-        for r in range(self.n_eliminated):
-            state[r] += amount * self.eliminated[a * self.rank + r]
-        add_line(factor.values, factor.rows, factor.count, scaled, products + factor.offset)
+        if self.rank == 1:
+            state[0] += amount * self.eliminated[a]
+        else:
+            add_line(self.eliminated + a * self.rank, DENSE, self.rank, amount, state)
+        add_factor(factor, factor.values, scaled, products + factor.offset)
         if self.coupling_offset:
-            add_line(factor.values + factor.count, factor.rows, factor.count, scaled, products + self.coupling_offset)
+            add_factor(factor, factor.values + factor.count, scaled, products + self.coupling_offset)
 
     cdef double read(self, const double* state, Py_ssize_t a) noexcept nogil:
         cdef Factor* factor = self.factors + a
         cdef const float* products = <const float*>(state + self.rank)
-        cdef double entry = dot(factor.values, factor.rows, factor.count, products + factor.offset)
-        cdef Py_ssize_t r
+        cdef double entry = factor_dot(factor, factor.values, products + factor.offset)
         if self.coupling_offset:
-            entry -= dot(factor.values + factor.count, factor.rows, factor.count, products + self.coupling_offset)
+            entry -= factor_dot(factor, factor.values + factor.count, products + self.coupling_offset)
         entry *= self.mean_curvature * factor.norm
-        for r in range(self.n_eliminated):
-            entry -= state[r] * self.eliminated[a * self.rank + r]
-        return entry
+        if self.rank == 1:
+            return entry - state[0] * self.eliminated[a]
+        return entry - dense_dot(state, self.eliminated + a * self.rank, self.rank)
 
-    cdef void merge(self, double* state, const double* other) noexcept nogil:
-        add_line(other, DENSE, self.rank, <double>1, state)
+    cdef void expect(self, Py_ssize_t a) noexcept nogil:
+        prefetch_start(self.factors[a].values, self.factors[a].short_rows, self.factors[a].count)
+
+    cdef void merge(self, double* state, const double* other, double factor) noexcept nogil:
+        add_line(other, DENSE, self.rank, factor, state)
         add_line(
-            <const float*>(other + self.rank), DENSE, 2 * (self.state_size - self.rank), <float>1,
+            <const float*>(other + self.rank), DENSE, 2 * (self.state_size - self.rank), <float>factor,
             <float*>(state + self.rank),
         )
 
-    cdef void add_outer(self, const double* vector, double factor) noexcept nogil:
-        """Serves only to eliminate intercepts, so `factor` is negative."""
-        cdef Py_ssize_t a
-        for a in range(self.size):
-            self.eliminated[a * self.rank + self.n_eliminated] = vector[a] * sqrt(-factor)
-        self.n_eliminated += 1
+    cdef double curvature(
+        self, const double* state, const Py_ssize_t* members, const double* vector, Py_ssize_t count
+    ) noexcept nogil:
+        cdef const float* products = <const float*>(state + self.rank)
+        cdef double squares = sums_about(products, self.loss.m * self.loss.n_scores, 0.0).squares
+        if self.coupling_offset:
+            squares -= sums_about(products + self.coupling_offset, self.loss.m, 0.0).squares
+        return self.mean_curvature * squares - dense_dot(state, state, self.rank)

@@ -22,6 +22,10 @@ typedef double *__restrict Unaliased;
 #define widen(floats) __builtin_convertvector(*(const HalfFloats *)(floats), Doubles)
 #define magnitudes(v) ((Doubles)((Bits)(v) & INT64_MAX))
 #define prefetch(address) __builtin_prefetch(address)
+#define keep_loop_scalar() __asm__("")
+
+typedef float FourFloats __attribute__((vector_size(16), aligned(4), may_alias));
+#define four_floats(a, b, c, d) ((FourFloats){a, b, c, d})
 
 #if defined(__AVX512F__)
 #define HAS_LANE_INTRINSICS 1

@@ -10,6 +10,7 @@ cdef extern from "lanes.h" nogil:
     # Cython takes these for scalars; the C compiler applies their arithmetic to every lane.
     ctypedef double Doubles
     ctypedef float Floats
+    ctypedef float FourFloats
     ctypedef double* Unaliased
     enum:
         DOUBLE_LANES
@@ -23,6 +24,8 @@ cdef extern from "lanes.h" nogil:
     float reduce_floats(Floats v)
     int compress_lanes(Doubles v, int32_t first_row, double* values, int32_t* rows)
     void prefetch(const void* address)
+    void keep_loop_scalar()
+    FourFloats four_floats(float a, float b, float c, float d)
 
 ctypedef fused real:
     float
@@ -38,6 +41,10 @@ ctypedef fused index:
     int64_t
 
 cdef const int32_t* DENSE = NULL
+
+cdef enum:
+    # The processor cannot look far enough ahead in a sparse loop to hide the wait for memory.
+    PREFETCH_ENTRIES = 192
 
 
 cdef inline Doubles load(const real* values) noexcept nogil:
@@ -96,19 +103,42 @@ cdef inline double dense_dot(const real* x, const target* y, Py_ssize_t count) n
     return total
 
 
+cdef inline void prefetch_line(const real* values, const index* at, Py_ssize_t entry) noexcept nogil:
+    """Ask for an entry ahead of its use. It may lie beyond the line, since a prefetch cannot fault."""
+    prefetch(values + entry)
+    prefetch(at + entry)
+    keep_loop_scalar()  # compilers vectorize indexed loops into something slower
+
+
+cdef inline FourFloats gather_four(const float* vector, const index* at) noexcept nogil:
+    return four_floats(vector[at[0]], vector[at[1]], vector[at[2]], vector[at[3]])
+
+
 cdef inline double dot(const real* values, const index* at, Py_ssize_t count, const target* vector) noexcept nogil:
     """Return the dot product of a line with `vector`."""
     cdef target a = 0, b = 0, c = 0, d = 0
+    cdef FourFloats low = four_floats(0, 0, 0, 0), high = low
     cdef Py_ssize_t i = 0
     if at == NULL:
         return dense_dot(values, vector, count)
-    while i + 4 <= count:
-        a += values[i] * vector[at[i]]
-        b += values[i + 1] * vector[at[i + 1]]
-        c += values[i + 2] * vector[at[i + 2]]
-        d += values[i + 3] * vector[at[i + 3]]
-        i += 4
+    if real is float and target is float:
+        while i + 8 <= count:
+            prefetch_line(values, at, i + 2 * PREFETCH_ENTRIES)
+            low += (<const FourFloats*>(values + i))[0] * gather_four(vector, at + i)
+            high += (<const FourFloats*>(values + i))[1] * gather_four(vector, at + i + 4)
+            i += 8
+        low += high
+        a, b, c, d = (<float*>&low)[0], (<float*>&low)[1], (<float*>&low)[2], (<float*>&low)[3]
+    else:
+        while i + 8 <= count:
+            prefetch_line(values, at, i + PREFETCH_ENTRIES)
+            a += values[i] * vector[at[i]] + values[i + 4] * vector[at[i + 4]]
+            b += values[i + 1] * vector[at[i + 1]] + values[i + 5] * vector[at[i + 5]]
+            c += values[i + 2] * vector[at[i + 2]] + values[i + 6] * vector[at[i + 6]]
+            d += values[i + 3] * vector[at[i + 3]] + values[i + 7] * vector[at[i + 7]]
+            i += 8
     while i < count:
+        keep_loop_scalar()
         a += values[i] * vector[at[i]]
         i += 1
     return (a + b) + (c + d)
@@ -118,18 +148,18 @@ cdef inline void add_line(
     const real* values, const index* at, Py_ssize_t count, target factor, target* vector
 ) noexcept nogil:
     """Add `factor` times a line to `vector`."""
-    cdef Py_ssize_t i = 0
+    cdef Py_ssize_t lane, i = 0
     if at == NULL:
         for i in range(count):
             vector[i] += factor * values[i]
         return
-    while i + 4 <= count:
-        vector[at[i]] += factor * values[i]
-        vector[at[i + 1]] += factor * values[i + 1]
-        vector[at[i + 2]] += factor * values[i + 2]
-        vector[at[i + 3]] += factor * values[i + 3]
-        i += 4
+    while i + 8 <= count:
+        prefetch_line(values, at, i + PREFETCH_ENTRIES * 8 // sizeof(real))
+        for lane in range(8):
+            vector[at[i + lane]] += factor * values[i + lane]
+        i += 8
     while i < count:
+        keep_loop_scalar()
         vector[at[i]] += factor * values[i]
         i += 1
 
@@ -163,6 +193,7 @@ cdef inline void dot_many(
         a = b = c = d = no_doubles()
         i = 0
         while i + 4 <= count:
+            prefetch(values + i + PREFETCH_ENTRIES)
             a += load(strip + position(at, i) * width) * <double>values[i]
             b += load(strip + position(at, i + 1) * width) * <double>values[i + 1]
             c += load(strip + position(at, i + 2) * width) * <double>values[i + 2]
@@ -186,6 +217,21 @@ cdef inline void add_line_many(
         return
     for i in range(count):
         add_line(factors, DENSE, width, <double>values[i], <double*>vectors + position(at, i) * width)
+
+
+cdef inline void prefetch_start(const real* values, const index* at, Py_ssize_t count) noexcept nogil:
+    """Ask for the beginning of a line that is about to be used, where the loops' own prefetching starts late."""
+    cdef Py_ssize_t i = 0
+    while at != NULL and i < min(count, PREFETCH_ENTRIES):
+        prefetch_line(values, at, i)
+        i += 64 // sizeof(real)
+
+
+cdef inline void transpose(const double* matrix, Py_ssize_t n_rows, Py_ssize_t n_columns, double* out) noexcept nogil:
+    cdef Py_ssize_t i, j
+    for j in range(n_columns):
+        for i in range(n_rows):
+            out[j * n_rows + i] = matrix[i * n_columns + j]
 
 
 cdef struct Sums:

@@ -79,6 +79,7 @@ cdef class Loss(Workspace):
 
     cdef double sum_over_runs(self, bint of_entropy, double argument) noexcept nogil:
         cdef Py_ssize_t run, n_runs = (self.m + ROW_RUN - 1) // ROW_RUN
+        WK[2] += self.m * self.n_scores * 2.2 #T
         for run in prange(n_runs, num_threads=self.n_parts, schedule="static"):
             if of_entropy:
                 self.run_sums[run] = self.entropy_run(argument, run * ROW_RUN, min(ROW_RUN, self.m - run * ROW_RUN))

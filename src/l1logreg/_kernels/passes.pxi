@@ -91,9 +91,14 @@ cdef void visit_typed(
         return
 
     for visit in range(first, last):
+        if job.chosen != NULL and indices != NULL and visit + 8 < last:
+            prefetch(lines.starts + job.chosen[visit + 8] * (8 if lines.wide_starts else 4))
+            start = line_start(&lines, job.chosen[visit + 2])
+            prefetch_start(all_values + start, indices + start, line_count(&lines, job.chosen[visit + 2]))
         line = visit if job.chosen == NULL else job.chosen[visit]
         start, count = line_start(&lines, line), line_count(&lines, line)
         values, at = all_values + start, from_entry(indices, start)
+        WK[0] += (3 + count * (0.3 if at == NULL else 0.7)) * (1 + width / 8.0 * (width > 1)) #T
         if job.task == DOT_LINES:
             dot_many(values, at, count, job.vectors, width, out + visit * width)
         elif job.task == SURVEY_COLUMNS:
@@ -129,7 +134,9 @@ cdef inline double dot_and_norm(
     cdef Py_ssize_t i
     if at != NULL and width == 1 and count < 32:
         # Most columns of text are this short, and the end of each loop costs a mispredicted branch.
+        prefetch_line(values, at, PREFETCH_ENTRIES)
         for i in range(count):
+            keep_loop_scalar()
             product += values[i] * vectors[at[i]]
             norm += fabs(values[i])
         products_out[0] = product
@@ -149,6 +156,7 @@ cdef inline void add_to_norms(
             norms[i] += <double>values[i] * values[i]
     else:
         for i in range(count):
+            keep_loop_scalar()
             norms[at[i]] += fabs(values[i])
 
 

@@ -93,9 +93,12 @@ cdef class Point(Workspace):
 
     def dual_point(self):
         """Return the rows' dual values, with a column for each score, in a new C-ordered array."""
-        dual = np.empty((self.loss.n_scores, self.loss.m))
-        memcpy(address_of(dual), self.loss.dual, dual.nbytes)
-        return np.ascontiguousarray(dual.T)
+        dual = np.empty((self.loss.m, self.loss.n_scores))
+        if self.loss.n_scores == 1:
+            memcpy(address_of(dual), self.loss.dual, self.loss.m * sizeof(double))
+        else:
+            transpose(self.loss.dual, self.loss.n_scores, self.loss.m, <double*>address_of(dual))
+        return dual
 
     cdef int differentiate(self) except -1 nogil:
         """From the loss just evaluated, get the balanced dual point, the gradient and the assessment."""

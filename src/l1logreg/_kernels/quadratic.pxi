@@ -64,7 +64,7 @@ cdef class QuadraticModel(Workspace):
         """
         cdef double initial = self.violation(), progress = initial, previous, goal, rate, sweeps_left
         cdef double spent = 0, products = 0, sweep_cost = self.hessian.product_cost
-        cdef Py_ssize_t n_sweeps = 0, since_face = 0, before
+        cdef Py_ssize_t iterated = 0, n_free, since_face = 0, n_iterations
         cdef bint satisfied = False
         while initial > 0 and products < MOST_PRODUCTS:
             previous = progress
@@ -80,19 +80,20 @@ cdef class QuadraticModel(Workspace):
                 continue
             rate = progress / previous
             sweeps_left = log(goal / progress) / log(rate) if rate < 1 else INFINITY
-            if self.gram is not None and sweeps_left * sweep_cost > KN[3] * factorization_cost(self.size):
+            n_free = self.count_free()
+            if self.gram is not None and (min(sweeps_left, KN[26]) + since_face + iterated) * sweep_cost > KN[3] * factorization_cost(n_free):
                 self.gather_face()
                 if self.face.size and self.face.factorize(self.gram.matrix, self.gram.stride):
                     spent += factorization_cost(self.face.size) + 2 * self.face.walk() * sweep_cost
-                    self.search_face()
+                    self.follow_face()
                 products, since_face = products + 20, 0
             elif rate > KN[4] and sweeps_left > KN[5] and since_face >= KN[6]:
-                before = self.face.n_products
                 self.gather_face()
-                self.cg_iterations += self.face.conjugate_gradients(KN[7] * goal, <Py_ssize_t>KN[8])
-                self.search_face()
-                before = self.face.n_products - before
-                spent, products, since_face = spent + before * sweep_cost, products + before, 0
+                n_iterations = self.face.conjugate_gradients(KN[7] * goal, <Py_ssize_t>KN[8])
+                self.follow_face()
+                self.cg_iterations += n_iterations
+                spent, products, since_face = spent + n_iterations * sweep_cost, products + n_iterations, 0
+                iterated += n_iterations + 2
         return 0
 
     cdef double violation(self) noexcept nogil:
@@ -113,13 +114,18 @@ cdef class QuadraticModel(Workspace):
         cdef double value, move, progress = 0
         cdef Py_ssize_t poll_mask = 15 if self.hessian.product_cost > ENTRIES_BETWEEN_POLLS else -1
         self.sweeps += 1
+        WK[4] += self.hessian.product_cost #T
+        for i in range(self.size):
+            self.random = self.random * LCG_MULTIPLIER + 1
+            other = i + <Py_ssize_t>(((self.random >> 32) * <uint64_t>(self.size - i)) >> 32)
+            self.order[other], self.order[i] = self.order[i], self.order[other]
         for i in range(self.size):
             if i & poll_mask == 0:
                 poll_interrupt(&self.next_poll)
-            self.random = self.random * LCG_MULTIPLIER + 1
-            other = i + <Py_ssize_t>(((self.random >> 32) * <uint64_t>(self.size - i)) >> 32)
-            a = self.order[other]
-            self.order[other], self.order[i] = self.order[i], a
+            if i + 2 < self.size:
+                prefetch(self.coordinates + self.order[i + 2])
+                self.hessian.expect(self.order[i + 1])
+            a = self.order[i]
             c = self.coordinates + a
             value = best_value(c, self.slope(a))
             move = value - c.value
@@ -128,6 +134,12 @@ cdef class QuadraticModel(Workspace):
                 self.hessian.add(self.state, a, move)
                 progress += c.curvature * move * move
         return progress
+
+    cdef Py_ssize_t count_free(self) noexcept nogil:
+        cdef Py_ssize_t i, count = 0
+        for i in range(self.size):
+            count += is_free(self.coordinates + self.order[i])
+        return count
 
     cdef int gather_face(self) except -1 nogil:
         """Set up the linear system of the coordinates that are at neither a kink nor a bound."""
@@ -140,7 +152,7 @@ cdef class QuadraticModel(Workspace):
             self.face.members[self.order[i]] = True
         for a in range(self.hessian.size):
             c = self.coordinates + a
-            if not (self.face.members[a] and c.term.lower < c.value < c.term.upper and (c.value != 0 or c.term.l1 == 0)):
+            if not (self.face.members[a] and is_free(c)):
                 continue
             f = self.face.size
             self.face.size += 1
@@ -153,25 +165,17 @@ cdef class QuadraticModel(Workspace):
                 self.face.most[f] = min(self.face.most[f], -c.value)
         return 0
 
-    cdef int search_face(self) except -1 nogil:
-        """Move along the face's direction, projected onto its limits, as far as lowers the model."""
-        cdef Py_ssize_t f, size = self.face.size
-        cdef double* moves = self.face.work
-        cdef double* product = self.face.work + size
-        cdef double length = 1
+    cdef void follow_face(self) noexcept nogil:
+        cdef Py_ssize_t f
         cdef Coordinate* c
-        while length > 0.01:
-            for f in range(size):
-                moves[f] = clip(length * self.face.direction[f], self.face.least[f], self.face.most[f])
-            self.face.multiply(moves, product)
-            if dense_dot(moves, product, size) < 2 * dense_dot(moves, self.face.residual, size):
-                self.hessian.merge(self.state, self.face.states)
-                for f in range(size):
-                    c = self.coordinates + self.face.members[f]
-                    c.value = clip(c.value + moves[f], c.term.lower, c.term.upper)
-                break
-            length *= 0.4
-        return 0
+        self.hessian.merge(self.state, self.face.state, 1)
+        for f in range(self.face.size):
+            c = self.coordinates + self.face.members[f]
+            c.value = clip(c.value + self.face.direction[f], c.term.lower, c.term.upper)
+
+
+cdef inline bint is_free(const Coordinate* c) noexcept nogil:
+    return c.term.lower < c.value < c.term.upper and (c.value != 0 or c.term.l1 == 0)
 
 
 cdef inline double best_value(const Coordinate* c, double slope) noexcept nogil:

@@ -12,13 +12,31 @@ cdef struct Candidate:
     double computed_at  # how far the dual point had then travelled
 
 
+cdef inline void subtract(
+    const double* a, Py_ssize_t a_stride, const double* b, Py_ssize_t b_stride, Py_ssize_t count, Unaliased out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        out[i] = a[i * a_stride] - b[i * b_stride]
+
+
+cdef inline double largest_size(const double* values, Py_ssize_t count) noexcept nogil:
+    cdef uint64_t largest = 0   # sizes are ordered like their bits, and a maximum of integers vectorizes
+    cdef Py_ssize_t i
+    for i in range(count):
+        largest = max(largest, bits_of(fabs(values[i])))
+    return from_bits(largest)
+
+
 cdef class Screen(Workspace):
     cdef Penalty penalty
     cdef Py_ssize_t m, n_scores, size
     cdef bint one_norms
+    cdef bint is_plain          # one score and no bounds
     cdef Candidate* candidates
     cdef double* gradient       # n_scores for each candidate
     cdef double* dual           # the dual point of the last check, by rows
+    cdef double* changes
     cdef double travelled
     cdef Py_ssize_t* listed     # the candidates that the last call picked out
     cdef Py_ssize_t n_listed
@@ -33,6 +51,7 @@ cdef class Screen(Workspace):
         `gradient` and `norms` are the matrix's survey at `dual`, and `reach` bounds any dual point's norm.
         """
         self.penalty, self.one_norms, self.m, self.n_scores = penalty, one_norms, dual.shape[0], dual.shape[1]
+        self.is_plain = self.n_scores == 1 and penalty.lower is None and penalty.upper is None
         cdef Py_ssize_t i, j, n = norms.shape[0], next_packed = 0
         cdef Candidate* candidate
         self.reserve(&self.listed, n * sizeof(Py_ssize_t))
@@ -56,6 +75,8 @@ cdef class Screen(Workspace):
         self.n_unpacked, self.n_listed = self.size, 0
 
     cdef inline double pull_of(self, Py_ssize_t feature, const double* gradient) noexcept nogil:
+        if self.is_plain:
+            return fabs(gradient[0])
         cdef bint may_rise = self.penalty.upper is None or self.penalty.upper[feature] > 0
         cdef bint may_fall = self.penalty.lower is None or self.penalty.lower[feature] < 0
         cdef double pull = 0
@@ -67,6 +88,7 @@ cdef class Screen(Workspace):
     cdef inline void record(self, Py_ssize_t c, const double* gradient) noexcept nogil:
         cdef Py_ssize_t k
         for k in range(self.n_scores):
+            keep_loop_scalar()
             self.gradient[c * self.n_scores + k] = gradient[k]
         self.candidates[c].pull = self.pull_of(self.candidates[c].feature, gradient)
         self.candidates[c].computed_at = self.travelled
@@ -85,19 +107,29 @@ cdef class Screen(Workspace):
         Their products with `duals` must go to `update` next.
         """
         cdef Py_ssize_t i, c, k, width = duals.shape[1]
-        cdef double distance, change, farthest = 0
+        cdef double distance, farthest = 0
         cdef Candidate* candidate
         cdef const double* new
         cdef const double* old
+        self.reserve(&self.changes, self.m * sizeof(double))
         for k in range(width):
-            new, old, distance = &duals[0, k], self.dual + k % self.n_scores, 0
-            for i in range(self.m):
-                change = fabs(new[i * width] - old[i * self.n_scores])
-                distance = max(distance, change) if self.one_norms else distance + change * change
-            farthest = max(farthest, distance if self.one_norms else sqrt(distance + self.m * 1e-300 * (distance < 1e-280)))
-        for i in range(self.m):
+            new, old = &duals[0, k], self.dual + k % self.n_scores
+            if width == 1:
+                subtract(new, 1, old, 1, self.m, self.changes)
+            else:
+                subtract(new, width, old, self.n_scores, self.m, self.changes)
+            distance = largest_size(self.changes, self.m)
+            if distance > 1e-140 and not self.one_norms:
+                distance = sqrt(dense_dot(self.changes, self.changes, self.m))
+            elif not self.one_norms:    # squares would underflow
+                distance *= sqrt(self.m)
+            farthest = max(farthest, distance)
+        if width == self.n_scores:
+            memcpy(self.dual, &duals[0, 0], self.m * width * sizeof(double))
+        for i in range(0 if width == self.n_scores else self.m):
             for k in range(self.n_scores):
                 self.dual[i * self.n_scores + k] = duals[i, width - self.n_scores + k]
+        WK[5] += 25000 + self.m * 1.5 + self.size * 6 #T
         self.travelled += farthest
         self.n_listed = 0
         for c in range(self.size):
@@ -117,7 +149,9 @@ cdef class Screen(Workspace):
             candidate = self.candidates + self.listed[i]
             self.record(self.listed[i], &products[i, (n_points - 1) * self.n_scores])
             for point in range(n_points):
-                pull = self.pull_of(candidate.feature, &products[i, point * self.n_scores])
+                pull = candidate.pull
+                if point < n_points - 1:
+                    pull = self.pull_of(candidate.feature, &products[i, point * self.n_scores])
                 if pull > least[point] * candidate.l1:
                     least[point] = pull / candidate.l1
         return alphas

@@ -13,16 +13,19 @@ from .problem import Problem
 from .solver import Floats, IterationCallback, Solver
 
 # A round packs at most this many violators, or this multiple of the selected columns.
-FIRST_COLUMNS = 32
+FIRST_COLUMNS = 48
 GROWTH = 2.0
 # While violators keep coming, a round shrinks the gap by no more than this: the set is still wrong.
-ROUND_REDUCTION = 0.01
-BUDGET = 1.0
+ROUND_REDUCTION = 0.05
+BUDGET = 2.0
+FINAL_BUDGET = 6.0
+NEAR = 1.0
+FIRST_SHARE = 0.0
 # Rough nanoseconds, on the scale of the kernels' own estimates.
 ROUND_COST = 30_000
 SPARSE_ENTRY_COST, DENSE_ENTRY_COST = 0.6, 0.2
 # Along a path, columns are packed before they violate, in case their pull grows while alpha falls.
-PULL_GROWTH = 0.5
+PULL_GROWTH = 0.25
 ALPHAS_A_PASS = 8  # a vector register's worth, which one pass checks for little more than one
 MARGIN = 1.0
 EXTRAPOLATE = True
@@ -71,9 +74,9 @@ class WorkingSetSolver(Solver):
                 return self._finish()
             if gap <= tolerance and (newton.distance <= tolerance or newton.stalled):
                 return self._finish()
-            tol, atol, budget = options.tol, options.atol, np.inf
+            tol, atol, budget = options.tol, options.atol, FINAL_BUDGET * self._pass_cost()
             if n_violators:
-                self._pack_violators(alpha)
+                self._pack_violators(NEAR * alpha)
                 atol, budget = max(atol, ROUND_REDUCTION * newton.distance), BUDGET * self._pass_cost()
             if (
                 newton.distance <= tolerance
@@ -131,7 +134,7 @@ class WorkingSetSolver(Solver):
 
     def _pack_violators(self, alpha: float) -> None:
         if self._screen.list_violators(alpha):
-            limit = max(FIRST_COLUMNS, int(GROWTH * self.newton.n_nonzero))
+            limit = int(max(FIRST_COLUMNS, GROWTH * self.newton.n_nonzero, FIRST_SHARE * self._screen.n_unpacked ** .5))
             self._pack(self._screen.take_worst(limit if alpha > 0 else self.problem.n_features))
 
     def _pass_cost(self) -> float:
@@ -172,7 +175,7 @@ class WorkingSetSolver(Solver):
         self.newton.start_from(model.support, values, intercepts)
 
 
-WIDE = 1.0
+WIDE = 0.3
 
 
 def _lookahead(checked_at: float, alpha: float) -> float:
