@@ -44,7 +44,7 @@ class _SerialBlas:
                 counts = [(library, library.get_num_threads()) for library in _blas_libraries()]
                 self._previous = [(library, count) for library, count in counts if count != 1]
                 for library, _ in self._previous:
-                    library.set_num_threads(1)
+                    _set_threads(library, 1)
             self._users += 1
 
     def __exit__(self, *exception: object) -> None:
@@ -52,7 +52,15 @@ class _SerialBlas:
             self._users -= 1
             if self._users == 0:
                 for library, count in self._previous:
-                    library.set_num_threads(count)
+                    _set_threads(library, count)
+
+
+def _set_threads(library: Any, count: int) -> None:
+    # From version 3.8, threadpoolctl ignores every thread but the one that first set OpenBLAS's count.
+    release = getattr(library, "clear_controlling_thread", lambda force: None)
+    release(force=True)
+    library.set_num_threads(count)
+    release(force=True)
 
 
 @cache

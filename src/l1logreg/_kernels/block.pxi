@@ -76,7 +76,6 @@ cdef class Block(Workspace):
                 column.rows = from_entry(<const int32_t*>storage.lines.indices, start)
                 column.count, column.copies = line_count(&storage.lines, lines[i]), 0
                 column.unit_term = self.penalty.term(numbers[i])
-                WK[5] += 150 + column.count * 0.5 #T
                 self.packer.pack(column, numbers[i], n_new - i)
                 points_into_storage |= column.values == source
                 slot_of[i] = self.slot_for(column, table_size)
@@ -128,18 +127,20 @@ cdef class Block(Workspace):
         """Return where `coef` and `gradient` hold a variable."""
         return variable.slot * self.n_scores + variable.score
 
+    cdef inline double gradient_cost(self) noexcept nogil:
+        return self.cost * (1 + self.n_scores // 4)
+
     cdef inline int threads_for_cost(self, double cost) noexcept nogil:
         return threads_for(cost / SPARSE_COST, self.n_threads)
 
     cdef int correlate(self, const double* dual, Py_ssize_t first_slot) except -1 nogil:
         """Set `gradient` to B' dual, for the slots from `first_slot` on."""
         cdef Py_ssize_t slot, wave, width = self.n_scores, n_slots = self.size - first_slot
-        cdef double cost = self.cost * n_slots / self.size * (1 + width // 4)
+        cdef double cost = self.gradient_cost() * n_slots / self.size
         cdef Py_ssize_t n_waves = 1 + <Py_ssize_t>(cost / ENTRIES_BETWEEN_POLLS)
         cdef int n_parts = self.threads_for_cost(cost)
         cdef Py_ssize_t piece = 1 + n_slots // (n_waves * n_parts * PIECES_FOR_A_THREAD)
         cdef Column* column
-        WK[1] += cost * 1.2 #T
         if width > 1:
             self.reserve(&self.dual_by_row, self.m * width * sizeof(double))
             transpose(dual, width, self.m, self.dual_by_row)
@@ -166,7 +167,6 @@ cdef class Block(Workspace):
             cost += reading_cost(self.columns + variables[a].slot)
         cdef Py_ssize_t n_waves = 1 + <Py_ssize_t>(cost / ENTRIES_BETWEEN_POLLS)
         cdef int n_parts = self.threads_for_cost(cost)
-        WK[1] += cost * 1.2 #T
         memset(scores_out, 0, self.m * self.n_scores * sizeof(double))
         for wave in range(n_waves):
             poll_interrupt(&self.next_poll)
@@ -208,7 +208,7 @@ cdef class Block(Workspace):
         """Undo `export`, for features that are packed. Values are moved inside the bounds."""
         cdef const Py_ssize_t[::1] slots = self.slots[np.searchsorted(self.features, support)]
         cdef Py_ssize_t i, k, width = self.n_scores
-        cdef Column* column
+        cdef const Term* term
         memset(self.coef, 0, self.size * width * sizeof(double))
         for k in range(width):
             self.coef[k] = intercepts[k]
@@ -216,8 +216,8 @@ cdef class Block(Workspace):
                 self.coef[slots[i] * width + k] += values[i, k]
                 self.coef[k] += self.columns[slots[i]].shift * values[i, k]
             for i in range(1, self.size):
-                column = self.columns + i
-                self.coef[i * width + k] = clip(self.coef[i * width + k], column.unit_term.lower, column.unit_term.upper)
+                term = &self.columns[i].unit_term
+                self.coef[i * width + k] = clip(self.coef[i * width + k], term.lower, term.upper)
         return 0
 
     cdef inline bint is_selected(self, Py_ssize_t slot) noexcept nogil:

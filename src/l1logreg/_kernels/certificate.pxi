@@ -83,7 +83,7 @@ cdef double duality_gap(Block block, Screen screen, Loss loss, double loss_value
     cdef double scale = 1, gap = estimate_gap(block, screen, loss_value, &scale)
     if scale < 0.2:     # so far from the optimum, the trivial bound is about as good and saves a pass over the rows
         return objective
-    gap += loss_value - loss.entropy(scale) - scale * dense_dot(loss.dual, loss.scores, loss.m * loss.n_scores)
+    gap += loss_value - loss.entropy(scale) - scale * dense_dot(loss.dual, loss.scores, loss.size)
     # 0 is always a lower bound on the objective, and rounding allows no claim of a gap of 0.
     return max(gap, 4 * DBL_EPSILON * objective) if gap < objective else objective
 
@@ -99,7 +99,7 @@ cdef Assessment assess(Block block, Loss loss, double loss_value) noexcept nogil
     cdef double w, size, scale = 1
     cdef Column* column
     for k in range(loss.n_intercepts):
-        result.distance += fabs(loss.imbalance[k]) * KN[9]
+        result.distance += fabs(loss.imbalance[k])
     for slot in range(1, block.size):
         column = block.columns + slot
         result.n_nonzero += block.is_selected(slot)

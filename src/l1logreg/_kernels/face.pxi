@@ -42,7 +42,6 @@ cdef class Face(Workspace):
         """Leave the Hessian's state for `vector` first in `states`; return the curvature along it."""
         cdef Py_ssize_t f, part, n_parts = self.hessian.n_parts, state_size = self.hessian.state_size
         poll_interrupt(&self.next_poll)
-        WK[4] += self.hessian.product_cost * self.size / self.hessian.size #T
         for part in prange(n_parts, num_threads=n_parts, schedule="static"):
             self.hessian.clear(self.states + part * state_size)
             f = part
@@ -81,8 +80,6 @@ cdef class Face(Workspace):
             for f in range(self.size):
                 scaled[f] = residual[f] * inverses[f]
             squared = dense_dot(residual, scaled, self.size)
-            if iteration == 0:
-                goal = max(goal, KN[27] * squared)
             if squared <= goal:
                 break
             # Polak and Ribiere's form, which tolerates a face that changes a little.
@@ -101,16 +98,21 @@ cdef class Face(Workspace):
                 if self.direction[f] != wanted:
                     self.hessian.add(self.state, self.members[f], self.direction[f] - wanted)
                     search[f] = 0
-            for f in prange(self.size, num_threads=self.hessian.n_parts, schedule="dynamic", chunksize=1 + self.size // 64):
-                residual[f] = 0 if self.is_held(f) else (
-                    self.residual[f] - self.hessian.read(self.state, self.members[f]) - self.shifts[f] * self.direction[f]
-                )
+            self.compute_residual(residual)
         return iteration
+
+    cdef void compute_residual(self, double* residual_out) noexcept nogil:
+        cdef Py_ssize_t f
+        for f in prange(self.size, num_threads=self.hessian.n_parts, schedule="dynamic", chunksize=1 + self.size // 64):
+            residual_out[f] = 0
+            if not self.is_held(f):
+                residual_out[f] = self.residual[f] - self.shifts[f] * self.direction[f]
+                residual_out[f] -= self.hessian.read(self.state, self.members[f])
 
     cdef double tolerable_length(
         self, const double* search, const double* inverses, double length, double slope
     ) noexcept nogil:
-        """Shorten a step until holding coordinates at their limits costs less than the step gains."""
+        """Shorten a step until holding coordinates at their limits costs well less than the step gains."""
         cdef Py_ssize_t f
         cdef double damage, wanted, beyond
         while True:
@@ -120,7 +122,7 @@ cdef class Face(Workspace):
                 if not self.least[f] <= wanted <= self.most[f]:
                     beyond = wanted - clip(wanted, self.least[f], self.most[f])
                     damage += beyond * beyond / inverses[f]
-            if not damage > KN[2] * length * slope:
+            if not damage > 0.3 * length * slope:
                 return length
             length /= 2
 
@@ -130,7 +132,6 @@ cdef class Face(Workspace):
         cdef Py_ssize_t f, g
         cdef const double* row
         cdef double damping = 0
-        WK[4] += factorization_cost(self.size) #T
         self.reserve(&self.factor, self.size * self.size * sizeof(double))
         while info != 0 and damping < 1e15:
             poll_interrupt(&self.next_poll)
@@ -145,12 +146,11 @@ cdef class Face(Workspace):
 
     cdef void back_substitute(self, double* vector) noexcept nogil:
         cdef int size = <int>self.size, one = 1
-        WK[4] += 300 + size * (30 + 0.2 * size) #T
         dtrsv(b"L", b"N", b"N", &size, self.factor, &size, vector, &one)
         dtrsv(b"L", b"T", b"N", &size, self.factor, &size, vector, &one)
 
     cdef Py_ssize_t walk(self) except -1 nogil:
-        """Set `direction` and `state` from the factor, by the active-set method; return how many coordinates it blocked.
+        """Set `direction` and `state` from the factor, by the active-set method; return how many were blocked.
 
         It walks towards the solution until a coordinate meets its limit, holds that one there, and goes on.
         """

@@ -56,12 +56,11 @@ cdef class GramHessian(Hessian):
         cdef Py_ssize_t item = sizeof(double) if self.precise else sizeof(float)
         self.cost = gram_cost(self.block, self.variables, size)
         self.product_cost = gram_product_cost(size)
-        WK[3] += self.cost + self.loss.m #T
         self.sparse_tiles = not self.precise and (
             sparse_tiles_cost(self.block, self.variables, size) < dense_tiles_cost(self.block, size)
         )
         self.stride = self.state_size = (size + FLOAT_LANES - 1) // FLOAT_LANES * FLOAT_LANES
-        self.height = min(max(<Py_ssize_t>KN[1] // (item * self.stride), 192), MOST_TILE_ROWS - 32, m) // 32 * 32 + 16
+        self.height = min(max(TILE_BYTES // (item * self.stride), 192), MOST_TILE_ROWS - 32, m) // 32 * 32 + 16
         cdef int n_parts = self.block.threads_for_cost(self.cost / 2)
         cdef Py_ssize_t tile_bytes = self.height * self.stride * item, sums_bytes = size * self.stride * item
         self.reserve(&self.matrix, size * self.stride * sizeof(double))
@@ -69,6 +68,10 @@ cdef class GramHessian(Hessian):
         self.reserve(&self.tiles, n_parts * tile_bytes)
         self.reserve(&self.sums, n_parts * sums_bytes)
         self.lay_out_strands(n_parts)
+        # Within a class, A'A and C'C nearly cancel where it is likely, so their difference gets its own roots.
+        cdef double* roots = self.roots
+        for a in range(0 if self.loss.shares == NULL else self.loss.size):
+            roots[a] *= sqrt(max(1 - self.loss.shares[a], 0.0))
         memset(self.matrix, 0, size * self.stride * sizeof(double))
         cdef Py_ssize_t n_waves = 1 + <Py_ssize_t>max(
             <double>m / (n_parts * self.height * TILES_BETWEEN_FLUSHES), self.cost / (2.0 * ENTRIES_BETWEEN_POLLS)
@@ -99,7 +102,8 @@ cdef class GramHessian(Hessian):
         self.reserve(&self.strands, n_parts * size * sizeof(Strand))
         for a in range(size):
             strand = self.strands + a
-            strand.column, strand.roots, strand.variable, strand.next_entry = self.column(a), self.roots_for(a, False), a, 0
+            strand.column, strand.roots = self.column(a), self.roots_for(a, False)
+            strand.variable, strand.next_entry = a, 0
         if self.sparse_tiles:
             qsort(self.strands, size, sizeof(Strand), longest_first)
         for part in range(1, n_parts):
@@ -181,7 +185,7 @@ cdef class GramHessian(Hessian):
                 found += 1
         return found == size
 
-    cdef void learn_from_step(self, const double* moves, const double* gradient_changes) noexcept nogil:
+    cdef void learn_secant(self, const double* moves, const double* gradient_changes) noexcept nogil:
         """Apply the BFGS update, which makes the matrix right along the step just taken."""
         cdef double* predicted = self.scratch
         cdef Py_ssize_t a
@@ -201,15 +205,20 @@ cdef class GramHessian(Hessian):
 cdef void add_dense_rows(
     GramHessian gram, Strand* strands, Py_ssize_t row, Py_ssize_t n_rows, real* tile, real* sums
 ) noexcept nogil:
-    cdef Py_ssize_t first = 0, a, size = gram.size, height = gram.height, stride = gram.stride
-    if gram.loss.shares != NULL:
-        fill_dense_tile(strands, size, gram.loss.m * gram.loss.n_scores, row, n_rows, height, False, tile)
-        add_dense_tile(tile, size, n_rows, height, <real>-1, sums, stride)
-    fill_dense_tile(strands, size, 0, row, n_rows, height, True, tile)
-    for a in range(1, size + 1):    # A'A has a block for each score
-        if a == size or gram.variables[a].score != gram.variables[first].score:
-            add_dense_tile(tile + first * height, a - first, n_rows, height, <real>1, sums + first * (stride + 1), stride)
-            first = a
+    """Add a block within each score, and with many classes subtract the blocks between them."""
+    cdef Py_ssize_t first, last, size = gram.size, height = gram.height, stride = gram.stride
+    cdef int between
+    for between in range(gram.loss.shares != NULL, -1, -1):
+        fill_dense_tile(strands, size, between * gram.loss.size, row, n_rows, height, not between, tile)
+        first = 0
+        for last in range(1, size + 1):
+            if last < size and gram.variables[last].score == gram.variables[first].score:
+                continue
+            if not between:
+                add_dense_tile(tile + first * height, last - first, n_rows, height, sums + first * (stride + 1), stride)
+            elif first > 0:
+                subtract_cross_products(tile, first, last, n_rows, height, sums, stride)
+            first = last
 
 
 cdef inline void flush_sums(const real* sums, Py_ssize_t size, Py_ssize_t stride, double* triangle) noexcept nogil:

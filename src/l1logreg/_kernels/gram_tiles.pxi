@@ -1,6 +1,6 @@
 # Two ways to add a tile of rows to the lower triangle of A'A, stored by rows `stride` apart.
 
-from scipy.linalg.cython_blas cimport dsyrk, ssyrk
+from scipy.linalg.cython_blas cimport dgemm, dsyrk, sgemm, ssyrk
 
 cdef enum:
     TILE_BYTES = 1 << 19    # a tile should stay in the second-level cache
@@ -46,14 +46,26 @@ cdef void fill_dense_tile(
             strands[a].next_entry = end
 
 
-cdef inline void add_dense_tile(
-    real* tile, int size, int n_rows, int height, real sign, real* sums, int stride
-) noexcept nogil:
+cdef inline void add_dense_tile(real* tile, int size, int n_rows, int height, real* sums, int stride) noexcept nogil:
     cdef real one = 1
     if real is float:
-        ssyrk(b"U", b"T", &size, &n_rows, &sign, tile, &height, &one, sums, &stride)
+        ssyrk(b"U", b"T", &size, &n_rows, &one, tile, &height, &one, sums, &stride)
     else:
-        dsyrk(b"U", b"T", &size, &n_rows, &sign, tile, &height, &one, sums, &stride)
+        dsyrk(b"U", b"T", &size, &n_rows, &one, tile, &height, &one, sums, &stride)
+
+
+cdef inline void subtract_cross_products(
+    real* tile, int first, int last, int n_rows, int height, real* sums, int stride
+) noexcept nogil:
+    """Subtract the products of columns `first` to `last` of a dense tile with all before them."""
+    cdef real one = 1, minus_one = -1
+    cdef int width = last - first
+    cdef real* columns = tile + first * height
+    cdef real* out = sums + first * stride
+    if real is float:
+        sgemm(b"T", b"N", &first, &width, &n_rows, &minus_one, tile, &height, columns, &height, &one, out, &stride)
+    else:
+        dgemm(b"T", b"N", &first, &width, &n_rows, &minus_one, tile, &height, columns, &height, &one, out, &stride)
 
 
 cdef void add_sparse_tile(

@@ -19,6 +19,7 @@ cdef class Hessian(Workspace):
     cdef double product_cost
     cdef int n_parts            # how many threads a product is worth
     cdef double mean_curvature
+    cdef double least_curvature     # as a share of the mean, under full caution
     cdef double* roots          # of curvature / mean_curvature; and after them, those that make C
 
     def __init__(self, Block block, Loss loss):
@@ -51,7 +52,11 @@ cdef class Hessian(Workspace):
         memset(state, 0, self.state_size * sizeof(double))
 
     cdef int build(self, const Variable* variables, Py_ssize_t size, double caution) except -1 nogil:
-        """Become the Hessian at the point that the loss last evaluated."""
+        """Become the Hessian at the point that the loss last evaluated.
+
+        `caution`, from 0 at the optimum to 1 far from it, puts a floor under the rows' curvature. Without
+        one, steps swing rows with no curvature from one side of the boundary to the other and back.
+        """
         self.size = size
         self.reserve(&self.variables, size * sizeof(Variable))
         memcpy(self.variables, variables, size * sizeof(Variable))
@@ -61,14 +66,14 @@ cdef class Hessian(Workspace):
         return self.compute()
 
     cdef int take_roots(self, double caution) except -1 nogil:
-        cdef Py_ssize_t i, count = self.loss.m * self.loss.n_scores
+        cdef Py_ssize_t i, count = self.loss.size
         self.reserve(&self.roots, (1 if self.loss.shares == NULL else 2) * count * sizeof(double))
         cdef const double* curvature = self.loss.curvature
         cdef double* roots = self.roots
         self.mean_curvature = total(curvature, count) / count
         cdef const double* dual = self.loss.dual
         cdef double relative, inverse = 1 / self.mean_curvature
-        cdef double of_slope = KN[24] * caution * (self.loss.shares == NULL), least = KN[25] * caution
+        cdef double of_slope = 0.25 * caution * (self.loss.shares == NULL), least = self.least_curvature * caution
         for i in range(count):
             relative = max(max(curvature[i], of_slope * fabs(dual[i])) * inverse, least)
             roots[i] = sqrt(relative if relative > 1e-24 else 0.0)  # subnormal floats would be slow

@@ -22,7 +22,9 @@ cdef inline void add_factor(const Factor* factor, const float* values, float amo
         add_line(values, factor.rows, factor.count, amount, vector)
 
 
-cdef inline void forward_substitute(const double* triangle, Py_ssize_t stride, Py_ssize_t size, double* vector) noexcept nogil:
+cdef inline void forward_substitute(
+    const double* triangle, Py_ssize_t stride, Py_ssize_t size, double* vector
+) noexcept nogil:
     cdef Py_ssize_t r
     for r in range(size):
         vector[r] -= dense_dot(triangle + r * stride, vector, r)
@@ -49,6 +51,9 @@ cdef class ImplicitHessian(Hessian):
     cdef Py_ssize_t rank
     cdef Py_ssize_t coupling_offset     # where C v begins; 0 without coupling
 
+    def __cinit__(self):
+        self.least_curvature = 0.01     # a few sweeps on many rare columns overshoot most
+
     cdef int compute(self) except -1 nogil:
         cdef Py_ssize_t a, wave, n_entries = 0, m = self.loss.m
         cdef Py_ssize_t n_factors = 1 if self.loss.shares == NULL else 2
@@ -61,7 +66,6 @@ cdef class ImplicitHessian(Hessian):
             n_entries += self.column(a).count
         self.reserve(&self.entries, n_factors * n_entries * sizeof(float))
         self.reserve(&self.short_rows, n_entries * sizeof(uint16_t) if m <= 65536 else 0)
-        WK[3] += self.product_cost * (1.5 + 0.03 * self.rank) #T
         self.reserve(&self.factors, self.size * sizeof(Factor))
         self.reserve(&self.eliminated, self.size * self.rank * sizeof(double))
         if self.coupling_offset:
@@ -124,8 +128,8 @@ cdef class ImplicitHessian(Hessian):
             self.diagonal[a] -= scale * dense_dot(factor.values + count, factor.values + count, count)
         elif self.rank:
             mixed[0] = 0
-        if score < self.rank:
-            mixed[score] += self.mean_curvature * column.norm * dot(factor.values, column.rows, count, self.roots_for(a, False))
+        if score < self.rank and count > 0:
+            mixed[score] += scale / column.norm * dot(factor.values, column.rows, count, self.roots_for(a, False))
 
     cdef void add(self, double* state, Py_ssize_t a, double amount) noexcept nogil:
         cdef Factor* factor = self.factors + a
@@ -164,7 +168,7 @@ cdef class ImplicitHessian(Hessian):
         self, const double* state, const Py_ssize_t* members, const double* vector, Py_ssize_t count
     ) noexcept nogil:
         cdef const float* products = <const float*>(state + self.rank)
-        cdef double squares = sums_about(products, self.loss.m * self.loss.n_scores, 0.0).squares
+        cdef double squares = sums_about(products, self.loss.size, 0.0).squares
         if self.coupling_offset:
             squares -= sums_about(products + self.coupling_offset, self.loss.m, 0.0).squares
         return self.mean_curvature * squares - dense_dot(state, state, self.rank)

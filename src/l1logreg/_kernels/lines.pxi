@@ -4,7 +4,7 @@
 # so everything built on these functions is written once for both.
 
 from libc.math cimport fabs
-from libc.stdint cimport int32_t, int64_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 
 cdef extern from "lanes.h" nogil:
     # Cython takes these for scalars; the C compiler applies their arithmetic to every lane.

@@ -33,7 +33,7 @@ cdef inline double entropy_of_rest(double q) noexcept nogil:
 
 
 cdef class Loss(Workspace):
-    cdef readonly Py_ssize_t m, n_scores
+    cdef Py_ssize_t m, n_scores, size
     cdef int n_intercepts, n_parts
     cdef const double[::1] weights
     cdef const Py_ssize_t[::1] codes
@@ -54,6 +54,7 @@ cdef class Loss(Workspace):
         self.n_intercepts = max(n_scores - 1, 1) if fit_intercept else 0
         self.n_parts = threads_for(ENTRIES_A_ROW * self.m * n_scores, n_threads)
         cdef Py_ssize_t size = self.m * n_scores
+        self.size = size
         self.reserve(&self.scores, 4 * size * sizeof(double))
         self.step, self.dual, self.curvature = self.scores + size, self.scores + 2 * size, self.scores + 3 * size
         self.reserve(&self.shift, (3 + n_scores) * n_scores * sizeof(double))
@@ -79,7 +80,6 @@ cdef class Loss(Workspace):
 
     cdef double sum_over_runs(self, bint of_entropy, double argument) noexcept nogil:
         cdef Py_ssize_t run, n_runs = (self.m + ROW_RUN - 1) // ROW_RUN
-        WK[2] += self.m * self.n_scores * 2.2 #T
         for run in prange(n_runs, num_threads=self.n_parts, schedule="static"):
             if of_entropy:
                 self.run_sums[run] = self.entropy_run(argument, run * ROW_RUN, min(ROW_RUN, self.m - run * ROW_RUN))
@@ -97,7 +97,7 @@ cdef class Loss(Workspace):
 
     cdef double slope(self) noexcept nogil:
         """Return the derivative along the move, at the point last evaluated."""
-        cdef double slope = dense_dot(self.dual, self.step, self.m * self.n_scores)
+        cdef double slope = dense_dot(self.dual, self.step, self.size)
         cdef Py_ssize_t k
         for k in range(self.n_intercepts):
             slope += self.shift[k] * total(self.dual + k * self.m, self.m)
@@ -119,8 +119,8 @@ cdef class Loss(Workspace):
         for k in range(n):
             self.imbalance[k] = total(self.dual + k * self.m, self.m)
             self.lag[k] = -self.imbalance[k]
-            # The addition only matters where all curvature has vanished, far from the optimum.
-            self.intercept_hessian[k * n + k] += 1e-15 * (self.intercept_hessian[k * n + k] + fabs(self.lag[k]))
+            # The addition matters only where a class's curvature has vanished.
+            self.intercept_hessian[k * n + k] += 1e-14 * n * (self.intercept_hessian[k * n + k] + fabs(self.lag[k]))
         if n > 1:
             dpotrf(b"L", &n, self.intercept_hessian, &n, &info)
         self.solve_for_intercepts(self.lag)

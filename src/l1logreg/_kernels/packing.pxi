@@ -18,6 +18,7 @@ cdef struct Column:
 
 cdef enum:
     MODE_SAMPLE = 32
+    MODE_VOTES = 18
     # Shorter dense columns are a few vector operations, and gain nothing from being sparse.
     SHORTEST_TO_COMPRESS = 256
     ARENA_ENTRIES = 1 << 20
@@ -98,7 +99,7 @@ cdef class Packer(Workspace):
         for i in range(MODE_SAMPLE):
             votes += sample[i] == mode
         mode_out[0] = mode
-        return votes >= KN[0] * MODE_SAMPLE
+        return votes >= MODE_VOTES
 
     cdef inline void claim_values(self, Column* column) noexcept nogil:
         column.values = self.free_values

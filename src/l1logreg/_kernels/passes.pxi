@@ -2,6 +2,8 @@
 
 from libc.math cimport fabs
 
+include "selection.pxi"
+
 cdef struct Lines:
     # The columns of CSC and F-ordered data, or the rows of CSR and C-ordered data.
     const char* values
@@ -17,6 +19,7 @@ cdef struct Lines:
 cdef enum Task:
     DOT_LINES
     COMBINE_LINES
+    COMBINE_LINES_AT
     SURVEY_COLUMNS
     SURVEY_ROWS
     COLUMN_MOMENTS
@@ -30,6 +33,7 @@ cdef struct Pass:
     const double* vectors       # C-ordered, `width` to a row
     Py_ssize_t width
     const double* centres       # for moments: what to subtract from each column
+    Selection positions         # for COMBINE_LINES_AT
 
 
 cdef inline Pass plain_pass(Task task) noexcept nogil:
@@ -98,20 +102,20 @@ cdef void visit_typed(
         line = visit if job.chosen == NULL else job.chosen[visit]
         start, count = line_start(&lines, line), line_count(&lines, line)
         values, at = all_values + start, from_entry(indices, start)
-        WK[0] += (3 + count * (0.3 if at == NULL else 0.7)) * (1 + width / 8.0 * (width > 1)) #T
         if job.task == DOT_LINES:
             dot_many(values, at, count, job.vectors, width, out + visit * width)
         elif job.task == SURVEY_COLUMNS:
             out[lines.count * width + line] = dot_and_norm(values, at, count, job.vectors, width, out + line * width)
         elif job.task == COMBINE_LINES:
             add_line_many(values, at, count, job.vectors + visit * width, width, out)
+        elif job.task == COMBINE_LINES_AT:
+            add_selected(values, at, count, job.positions, job.vectors + line * width, width, out)
         elif job.task == SURVEY_ROWS:
-            add_line_many(values, at, count, job.vectors + line * width, width, out)
-            add_to_norms(values, at, count, out + lines.length * width)
+            add_line_and_norms(values, at, count, job.vectors + line * width, width, out)
         elif job.task == COLUMN_MOMENTS:
-            column_sums(values, at, count, job.vectors, job.centres[line], out + line, lines.count)
+            column_sums(values, at, count, job.vectors, job.centres[line], out + 4 * line)
         elif job.task == ROW_MOMENTS:
-            add_to_column_sums(values, at, count, job.vectors[line], job.centres, out, lines.length)
+            add_to_column_sums(values, at, count, job.vectors[line], job.centres, out)
         else:
             out[0] += sums_about(values, count, 0.0).absolute
 
@@ -147,25 +151,56 @@ cdef inline double dot_and_norm(
     return sums_about(values, count, 0.0).absolute
 
 
-cdef inline void add_to_norms(
-    const real* values, const stored_index* at, Py_ssize_t count, Unaliased norms
+cdef inline void add_selected(
+    const real* values, const stored_index* at, Py_ssize_t count, Selection positions, const double* factors,
+    Py_ssize_t width, double* out,
+) noexcept nogil:
+    """Do `add_line_many` for the selected positions of a sparse line, which are the rows of `out`."""
+    cdef int[ENTRIES_FILTERED_TOGETHER] kept
+    cdef Py_ssize_t i, number
+    while count > 0:
+        prefetch_filter(values, at)
+        for i in range(filter_entries(positions, at, count, kept)):
+            number = number_in(positions, at[kept[i]])
+            if width == 1:
+                out[number] += factors[0] * values[kept[i]]
+            else:
+                add_line(factors, DENSE, width, <double>values[kept[i]], out + number * width)
+        values, at = values + ENTRIES_FILTERED_TOGETHER, at + ENTRIES_FILTERED_TOGETHER
+        count -= ENTRIES_FILTERED_TOGETHER
+
+
+# When rows add to several sums for each column, dense rows keep each sum in a plane of its own, which
+# vectorizes. Sparse rows keep a column's sums together, so that an entry misses the cache only once.
+
+cdef inline void add_line_and_norms(
+    const real* values, const stored_index* at, Py_ssize_t count, const double* factors, Py_ssize_t width,
+    Unaliased out,
 ) noexcept nogil:
     cdef Py_ssize_t i
+    cdef double* sums
     if at == NULL:
+        add_line_many(values, at, count, factors, width, out)
         for i in range(count):
-            norms[i] += <double>values[i] * values[i]
-    else:
-        for i in range(count):
-            keep_loop_scalar()
-            norms[at[i]] += fabs(values[i])
+            out[count * width + i] += <double>values[i] * values[i]
+        return
+    for i in range(count):
+        prefetch_line(values, at, i + PREFETCH_ENTRIES)
+        prefetch(<double*>out + at[min(i + 32, count - 1)] * (width + 1))
+        sums = <double*>out + at[i] * (width + 1)
+        sums[width] += fabs(values[i])
+        if width == 1:
+            sums[0] += factors[0] * values[i]
+        else:
+            add_line(factors, DENSE, width, <double>values[i], sums)
 
 
-# For each column, moments take four weighted sums over its stored entries, in planes `n` apart:
-# of x - centre, of its square, of its size (which tells underflow from a constant), and of 1.
+# For each column, moments take four weighted sums over its stored entries: of x - centre, of its
+# square, of its size (which tells underflow from a constant), and of 1.
 
 cdef inline void column_sums(
     const real* values, const stored_index* at, Py_ssize_t count, const double* weights, double centre,
-    double* sums_out, Py_ssize_t n,
+    double* sums_out,
 ) noexcept nogil:
     cdef Doubles v, weighted, plain_lanes = no_doubles(), square_lanes = plain_lanes, size_lanes = plain_lanes
     cdef double x, weight, plain = 0, squares = 0, sizes = 0, stored = 0
@@ -186,20 +221,20 @@ cdef inline void column_sums(
         sizes += fabs(weight * x)
         stored += weight
         i += 1
-    sums_out[0], sums_out[n], sums_out[2 * n], sums_out[3 * n] = plain, squares, sizes, stored
+    sums_out[0], sums_out[1], sums_out[2], sums_out[3] = plain, squares, sizes, stored
 
 
 cdef inline void add_to_column_sums(
     const real* values, const stored_index* at, Py_ssize_t count, double weight, const double* centres,
-    Unaliased sums, Py_ssize_t n,
+    Unaliased sums,
 ) noexcept nogil:
-    cdef Py_ssize_t i, j
+    cdef Py_ssize_t i, j, between = 1 if at == NULL else 4, apart = count if at == NULL else 1
     cdef double x
     for i in range(count):
         j = position(at, i)
         x = values[i] - centres[j]
-        sums[j] += weight * x
-        sums[n + j] += weight * x * x
-        sums[2 * n + j] += fabs(weight * x)
+        sums[j * between] += weight * x
+        sums[j * between + apart] += weight * x * x
+        sums[j * between + 2 * apart] += fabs(weight * x)
         if at != NULL:
-            sums[3 * n + j] += weight
+            sums[j * between + 3 * apart] += weight

@@ -80,7 +80,7 @@ cdef class Penalty:
             INFINITY if self.upper is None else self.upper[feature],
         )
 
-    def largest_pull(self, const double[:, ::1] gradient, const double[::1] norms, double noise):
+    def largest_pull(self, const double[:, :] gradient, const double[:] norms, double noise):
         """Return the largest |gradient| / strength of a penalized feature; below `noise * norm` counts as 0."""
         cdef Py_ssize_t j, k
         cdef double largest = 0, strength, size

@@ -5,6 +5,8 @@ cdef double ARMIJO = 1e-4
 cdef double OBJECTIVE_NOISE = 16 * DBL_EPSILON
 # Beyond this lag, the first-order correction for the intercepts is not to be trusted.
 cdef double LARGEST_LAG = 0.45
+# A full step is extended if it promised this share of the objective, and this share of its slope is left.
+cdef double WORTH_EXTENDING = 1e-3, STILL_FALLING = 0.08
 
 
 cdef class Point(Workspace):
@@ -14,6 +16,9 @@ cdef class Point(Workspace):
     cdef double loss_value
     cdef Assessment assessment
     cdef readonly double step_length
+    cdef bint is_projected      # the dual point and gradient are a certificate's, and no longer the loss's
+    cdef double* earlier        # the coefficients at the path's previous point
+    cdef Py_ssize_t n_earlier
 
     # The move that the line search takes: these variables, by these amounts, to these targets.
     cdef Variable* movers
@@ -74,22 +79,47 @@ cdef class Point(Workspace):
         self.recompute_scores()
 
     cdef int recompute_scores(self) except -1:
-        cdef Py_ssize_t slot, k, n_values = self.loss.m * self.loss.n_scores
+        cdef Py_ssize_t slot, k
+        cdef Variable variable
         if self.offsets is None:
-            memset(self.loss.scores, 0, n_values * sizeof(double))
+            memset(self.loss.scores, 0, self.loss.size * sizeof(double))
         else:
-            memcpy(self.loss.scores, address_of(self.offsets), n_values * sizeof(double))
+            memcpy(self.loss.scores, address_of(self.offsets), self.loss.size * sizeof(double))
         with nogil:
             self.begin_move(self.block.size * self.block.n_scores)
             for k in range(self.block.n_scores):
                 self.loss.shift[k] = self.block.coef[k]
                 for slot in range(1, self.block.size):
-                    self.add_mover(Variable(<int32_t>slot, <int32_t>k), 0, self.block.coef[slot * self.block.n_scores + k])
+                    variable = Variable(<int32_t>slot, <int32_t>k)
+                    self.add_mover(variable, 0, self.block.coef[self.block.place(variable)])
             self.block.multiply(self.movers, self.moves, self.n_movers, self.loss.step)
             self.loss.advance(1)
             self.loss_value = self.loss.evaluate(0)
             self.differentiate()
         return 0
+
+    def follow_path(self, double ratio):
+        """Guess the next optimum: repeat `ratio` times the coefficients' change since the last call."""
+        cdef Py_ssize_t slot, k, place, width = self.block.n_scores
+        cdef const Term* term
+        cdef double w, guess, slope, unused = 0
+        with nogil:
+            self.undo_projection()
+            self.begin_move(self.block.size * width)
+            for k in range(width if ratio > 0 else 0):
+                for slot in range(1, self.n_earlier):
+                    place, term = slot * width + k, &self.block.columns[slot].term
+                    w = self.block.coef[place]
+                    guess = clip(w + ratio * (w - self.earlier[place]), term.lower, term.upper)
+                    self.add_mover(Variable(<int32_t>slot, <int32_t>k), w, guess if guess * w > 0 else 0)
+            self.n_earlier = self.block.size
+            self.reserve(&self.earlier, self.block.size * width * sizeof(double))
+            memcpy(self.earlier, self.block.coef, self.block.size * width * sizeof(double))
+            if self.n_movers:
+                slope = self.aim()
+                if slope + self.penalty_change(1, &unused) < 0:
+                    self.search_line(slope)
+                    self.differentiate()
 
     def dual_point(self):
         """Return the rows' dual values, with a column for each score, in a new C-ordered array."""
@@ -102,15 +132,13 @@ cdef class Point(Workspace):
 
     cdef int differentiate(self) except -1 nogil:
         """From the loss just evaluated, get the balanced dual point, the gradient and the assessment."""
-        cdef int attempt, k
+        cdef int _attempt, k
         cdef double slope, lag = self.loss.find_lag()
-        for attempt in range(200):
+        for _attempt in range(200):
             if lag <= LARGEST_LAG:
                 break
             poll_interrupt(&self.next_poll)
-            self.n_movers = 0
-            memset(self.loss.step, 0, self.loss.m * self.loss.n_scores * sizeof(double))
-            memset(self.loss.shift, 0, self.loss.n_scores * sizeof(double))
+            self.cancel_move()
             slope = 0
             for k in range(self.loss.n_intercepts):
                 self.loss.shift[k] = self.loss.lag[k] * min(1.0, 4 / lag)
@@ -118,8 +146,15 @@ cdef class Point(Workspace):
             self.search_line(slope)
             lag = self.loss.find_lag()
         self.loss.balance()
+        self.is_projected = False
         self.block.correlate(self.loss.dual, 1)
         self.assessment = assess(self.block, self.loss, self.loss_value)
+        return 0
+
+    cdef int undo_projection(self) except -1 nogil:
+        if self.is_projected:
+            self.loss_value = self.loss.evaluate(0)
+            self.differentiate()
         return 0
 
     cdef int begin_move(self, Py_ssize_t capacity) except -1 nogil:
@@ -127,6 +162,11 @@ cdef class Point(Workspace):
         self.reserve(&self.moves, 2 * capacity * sizeof(double))
         self.targets, self.n_movers = self.moves + capacity, 0
         return 0
+
+    cdef void cancel_move(self) noexcept nogil:
+        self.n_movers = 0
+        memset(self.loss.step, 0, self.loss.size * sizeof(double))
+        memset(self.loss.shift, 0, self.loss.n_scores * sizeof(double))
 
     cdef inline void add_mover(self, Variable variable, double start, double target) noexcept nogil:
         self.movers[self.n_movers], self.targets[self.n_movers] = variable, target
@@ -182,20 +222,24 @@ cdef class Point(Workspace):
         cdef double penalty_slope = 0, t = 1, longer, still
         cdef double before = self.loss_value, noise = OBJECTIVE_NOISE * self.value()
         cdef double promised = loss_slope + self.penalty_change(1, &penalty_slope)
+        if not promised <= noise:   # rounding has made the Hessian indefinite, and the move is no descent
+            self.cancel_move()
+            self.advance(0, self.loss.evaluate(0))
+            return 0
         cdef double loss = self.loss.evaluate(1), longer_loss, longer_change
         cdef double change = loss - before + promised - loss_slope
-        while not change <= ARMIJO * t * promised + noise:
+        while t > 0 and not change <= ARMIJO * t * promised + noise:
             poll_interrupt(&self.next_poll)
             # The minimum of the parabola through what is known, kept within reason.
             t *= clip(0.5 * t * promised / (t * promised - change), 0.1, 0.5) if change < INFINITY else 0.1
             t = t if t > 1e-20 else 0
             loss = self.loss.evaluate(t)
             change = loss - before + self.penalty_change(t, &penalty_slope) if t > 0 else 0
-        while t >= 1 and promised < -KN[10] * self.value():
+        while t >= 1 and promised < -WORTH_EXTENDING * self.value():
             poll_interrupt(&self.next_poll)
             still = (self.loss.slope() + penalty_slope) / promised
-            longer = min(t * min(1 + KN[11] * still / max(1 - still, 0.01), 4.0), self.longest_step())
-            if still < KN[12] or not t < longer < 1e6:
+            longer = min(t * min(1 + 2 * still / max(1 - still, 0.01), 4.0), self.longest_step())
+            if still < STILL_FALLING or not t < longer < 1e6:
                 break
             longer_loss = self.loss.evaluate(longer)
             longer_change = longer_loss - before + self.penalty_change(longer, &penalty_slope)

@@ -13,6 +13,9 @@ cdef struct Coordinate:
 cdef enum:
     MOST_PRODUCTS = 2000    # for one step; a new model is then worth more than a better solution of this one
 
+# Sweeps that shrink the squared violation by less than this are slower than conjugate gradients.
+cdef double SLOW_SWEEP = 0.3
+
 
 cdef class QuadraticModel(Workspace):
     cdef Hessian hessian
@@ -62,9 +65,9 @@ cdef class QuadraticModel(Workspace):
 
         Sweeps settle which coordinates are 0. When they slow down, a solve on the others finishes.
         """
-        cdef double initial = self.violation(), progress = initial, previous, goal, rate, sweeps_left
+        cdef double initial = self.violation(), progress = initial, previous, goal, rate, sweeps_left, iterating
         cdef double spent = 0, products = 0, sweep_cost = self.hessian.product_cost
-        cdef Py_ssize_t iterated = 0, n_free, since_face = 0, n_iterations
+        cdef Py_ssize_t iterated = 0, since_face = 0, n_iterations
         cdef bint satisfied = False
         while initial > 0 and products < MOST_PRODUCTS:
             previous = progress
@@ -80,16 +83,17 @@ cdef class QuadraticModel(Workspace):
                 continue
             rate = progress / previous
             sweeps_left = log(goal / progress) / log(rate) if rate < 1 else INFINITY
-            n_free = self.count_free()
-            if self.gram is not None and (min(sweeps_left, KN[26]) + since_face + iterated) * sweep_cost > KN[3] * factorization_cost(n_free):
+            # A rate is a poor forecast, so work already spent on iterating counts towards a factorization.
+            iterating = (min(sweeps_left, 30.0) + since_face + iterated) * sweep_cost
+            if self.gram is not None and iterating > factorization_cost(self.count_free()):
                 self.gather_face()
                 if self.face.size and self.face.factorize(self.gram.matrix, self.gram.stride):
                     spent += factorization_cost(self.face.size) + 2 * self.face.walk() * sweep_cost
                     self.follow_face()
                 products, since_face = products + 20, 0
-            elif rate > KN[4] and sweeps_left > KN[5] and since_face >= KN[6]:
+            elif rate > SLOW_SWEEP and sweeps_left > 3:
                 self.gather_face()
-                n_iterations = self.face.conjugate_gradients(KN[7] * goal, <Py_ssize_t>KN[8])
+                n_iterations = self.face.conjugate_gradients(goal / 2, MOST_PRODUCTS // 4)
                 self.follow_face()
                 self.cg_iterations += n_iterations
                 spent, products, since_face = spent + n_iterations * sweep_cost, products + n_iterations, 0
@@ -114,7 +118,6 @@ cdef class QuadraticModel(Workspace):
         cdef double value, move, progress = 0
         cdef Py_ssize_t poll_mask = 15 if self.hessian.product_cost > ENTRIES_BETWEEN_POLLS else -1
         self.sweeps += 1
-        WK[4] += self.hessian.product_cost #T
         for i in range(self.size):
             self.random = self.random * LCG_MULTIPLIER + 1
             other = i + <Py_ssize_t>(((self.random >> 32) * <uint64_t>(self.size - i)) >> 32)

@@ -7,6 +7,8 @@ from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 import numpy as np
 
+from l1logreg.parallel import raise_if_cancelled
+
 cdef enum:
     CACHE_LINE = 64
     # Waking a sleeping thread costs about as much as reading this many matrix entries.
@@ -46,6 +48,7 @@ cdef inline int poll_interrupt(double* next_poll) except -1 nogil:
 
 
 cdef int check_signals() except -1 with gil:
+    raise_if_cancelled()    # only the main thread sees signals, and passes them on this way
     return PyErr_CheckSignals()
 
 

@@ -43,7 +43,7 @@ cdef class Screen(Workspace):
     cdef readonly Py_ssize_t n_unpacked
 
     def __init__(
-        self, Penalty penalty, const double[:, ::1] dual, const double[:, ::1] gradient, const double[::1] norms,
+        self, Penalty penalty, const double[:, ::1] dual, const double[:, :] gradient, const double[:] norms,
         bint one_norms, double reach, double least_alpha, const Py_ssize_t[::1] packed,
     ):
         """Keep the columns, other than the ascending `packed`, that could ever violate at `least_alpha`.
@@ -129,7 +129,6 @@ cdef class Screen(Workspace):
         for i in range(0 if width == self.n_scores else self.m):
             for k in range(self.n_scores):
                 self.dual[i * self.n_scores + k] = duals[i, width - self.n_scores + k]
-        WK[5] += 25000 + self.m * 1.5 + self.size * 6 #T
         self.travelled += farthest
         self.n_listed = 0
         for c in range(self.size):

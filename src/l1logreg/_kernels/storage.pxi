@@ -8,6 +8,7 @@ cdef enum:
     ENTRIES_BETWEEN_POLLS = 20_000_000
     # Each thread takes several interleaved pieces, since lines differ in length.
     PIECES_FOR_A_THREAD = 16
+    POSITIONS_IN_CACHE = 1 << 17
 
 # Below this size, squares of entries come close to underflow.
 cdef double SMALLEST_SPREAD = 1e-140
@@ -135,6 +136,14 @@ cdef class Storage:
         sums = self.run(job, count, self.lines.length * job.width, True, n_threads)
         return sums.reshape(self.lines.length, job.width)
 
+    def combine_lines_at(self, const double[:, ::1] factors, positions, int n_threads):
+        """Return the ascending `positions` of `combine_lines` over all lines."""
+        if self.lines.indices == NULL or self.lines.length < 4 * len(positions) + POSITIONS_IN_CACHE:
+            return self.combine_lines(factors, None, n_threads).take(positions, axis=0)
+        cdef Pass job = self.job_with(COMBINE_LINES_AT, factors, self.lines.count, None)
+        _owner = select_positions(positions, self.lines.length, &job.positions)
+        return self.run(job, self.lines.count, len(positions) * job.width, True, n_threads).reshape(-1, job.width)
+
     def absolute_sum(self, int n_threads):
         """Return the sum of the entries' sizes."""
         return self.run(plain_pass(ABSOLUTE_SUM), self.lines.count, 1, True, n_threads)[0]
@@ -145,6 +154,9 @@ cdef class Storage:
         cdef Py_ssize_t j, n = self.lines.count if column_major else self.lines.length
         cdef Pass job = self.job_with(SURVEY_COLUMNS if column_major else SURVEY_ROWS, vectors, m, None)
         results = self.run(job, self.lines.count, n * (job.width + 1), not column_major, n_threads)
+        if self.lines.indices != NULL and not column_major:
+            results = results.reshape(n, job.width + 1)
+            return results[:, :job.width], results[:, job.width]
         cdef double* norms = <double*>address_of(results) + n * job.width
         for j in range(n if self.lines.indices == NULL else 0):
             norms[j] = sqrt(norms[j] + m * 1e-300)  # stays a bound where squares underflow
@@ -161,20 +173,24 @@ cdef class Storage:
         job.centres = centres
         results = self.run(job, self.lines.count, 4 * n, not column_major, n_threads)
         cdef double* sums = <double*>address_of(results)
+        cdef double[::1] deviations = np.empty(n)
+        cdef bint together = column_major or self.lines.indices != NULL
+        cdef Py_ssize_t at, between = 4 if together else 1, apart = 1 if together else n
         cdef double unstored, shift, variance, size
         cdef double rounding = max(weights.min(where=weights > 0, initial=1.0) / 2, 1e-14)
         for j in range(n):
-            unstored = 1 - sums[3 * n + j]
+            at = j * between
+            unstored = 1 - sums[at + 3 * apart]
             if self.lines.indices == NULL or unstored < rounding:
                 unstored = 0
-            shift = sums[j] - unstored * centres[j]
-            variance = sums[n + j] + unstored * centres[j] * centres[j] - shift * shift
-            size = sums[2 * n + j] + unstored * fabs(centres[j])
+            shift = sums[at] - unstored * centres[j]
+            variance = sums[at + apart] + unstored * centres[j] * centres[j] - shift * shift
+            size = sums[at + 2 * apart] + unstored * fabs(centres[j])
             if size > 0 and variance < SMALLEST_SPREAD * SMALLEST_SPREAD:
                 raise too_small(j)
             centres[j] += shift
-            sums[j] = sqrt(variance)
-        return means, results[:n].copy()
+            deviations[j] = sqrt(variance)
+        return means, np.asarray(deviations)
 
     cdef object row(self, Py_ssize_t row, bint column_major):
         if not column_major:
@@ -225,7 +241,7 @@ cdef class Storage:
         return False
 
     def copy_columns(self, columns, rows, bint column_major, int n_threads):
-        """Return distinct `columns` of ascending `rows` (None for all) as new, packable column-major lines."""
+        """Return ascending `columns` of ascending `rows` (None for all) as new, packable column-major lines."""
         cdef const Py_ssize_t[::1] column_numbers = columns, row_numbers = rows
         cdef Py_ssize_t m = self.lines.length if column_major else self.lines.count
         cdef Transfer job
@@ -243,9 +259,7 @@ cdef class Storage:
 
         within_lines = rows if column_major else columns
         if within_lines is not None:
-            renumbered = np.full(self.lines.length, -1, np.int32)
-            renumbered[within_lines] = np.arange(len(within_lines), dtype=np.int32)
-            job.renumbered = <const int32_t*>address_of(renumbered)
+            _owner = select_positions(within_lines, self.lines.length, &job.within_lines)
         # Each thread gets its own run of every column, so that rows stay in order.
         cursors = np.zeros((n_parts, job.n_columns), np.int64)
         job.cursors = <int64_t*>address_of(cursors)
@@ -258,7 +272,9 @@ cdef class Storage:
         self.run_transfer(job, column_major, n_visits, work, n_parts)
         return Storage.view_sparse(values, indices, starts, job.n_rows)
 
-    cdef int run_transfer(self, Transfer job, bint column_major, Py_ssize_t n_visits, double work, int n_parts) except -1:
+    cdef int run_transfer(
+        self, Transfer job, bint column_major, Py_ssize_t n_visits, double work, int n_parts
+    ) except -1:
         cdef Py_ssize_t wave, n_waves = 1 + <Py_ssize_t>(work / ENTRIES_BETWEEN_POLLS)
         cdef double next_poll = 0
         cdef int part

@@ -5,7 +5,7 @@ cdef struct Transfer:
     Py_ssize_t n_columns
     const Py_ssize_t* rows      # the rows to keep, or NULL for all
     Py_ssize_t n_rows
-    const int32_t* renumbered   # for sparse data, the new number (or -1) of each position in a line
+    Selection within_lines      # for sparse data, the positions to keep
     int64_t* cursors            # for sparse data, where each thread puts each column's next entry
     double* values_out          # NULL while only counting entries into `cursors`
     int32_t* rows_out
@@ -62,37 +62,31 @@ cdef inline void copy_dense(
             copy[i] = column[(i if job.rows == NULL else job.rows[i]) * row_stride]
 
 
-cdef enum:
-    ENTRIES_FILTERED_TOGETHER = 256
-
-
 cdef inline void copy_sparse(
     const real* values, const stored_index* indices, const Lines* lines, Transfer job, bint from_columns,
     Py_ssize_t first, Py_ssize_t last,
 ) noexcept nogil:
     cdef const Py_ssize_t* chosen = job.columns if from_columns else job.rows
-    cdef Py_ssize_t[ENTRIES_FILTERED_TOGETHER] kept
-    cdef int32_t[ENTRIES_FILTERED_TOGETHER] numbers
-    cdef Py_ssize_t visit, line, start, end, entry, n_kept, i, to
+    cdef int[ENTRIES_FILTERED_TOGETHER] kept
+    cdef Py_ssize_t visit, line, start, end, n_kept, i, to, number
+    cdef bint counting = job.values_out == NULL
     for visit in range(first, last):
         line = visit if chosen == NULL else chosen[visit]
         start, end = line_start(lines, line), line_start(lines, line + 1)
         while start < end:
-            # Filter first, without a branch: which entries are wanted cannot be predicted.
-            n_kept = 0
-            for entry in range(start, min(end, start + ENTRIES_FILTERED_TOGETHER)):
-                kept[n_kept] = entry
-                numbers[n_kept] = indices[entry] if job.renumbered == NULL else job.renumbered[indices[entry]]
-                n_kept += numbers[n_kept] >= 0
-            start += ENTRIES_FILTERED_TOGETHER
+            prefetch_filter(<const real*>NULL if counting else values + start, indices + start)
+            n_kept = filter_entries(job.within_lines, indices + start, end - start, kept)
             if from_columns:
                 to = job.cursors[visit]
                 job.cursors[visit] += n_kept
-                for i in range(n_kept if job.values_out != NULL else 0):
-                    job.values_out[to + i], job.rows_out[to + i] = values[kept[i]], numbers[i]
-                continue
-            for i in range(n_kept):
-                to = job.cursors[numbers[i]]
-                job.cursors[numbers[i]] += 1
-                if job.values_out != NULL:
-                    job.values_out[to], job.rows_out[to] = values[kept[i]], <int32_t>visit
+                for i in range(0 if counting else n_kept):
+                    job.values_out[to + i] = values[start + kept[i]]
+                    job.rows_out[to + i] = <int32_t>number_in(job.within_lines, indices[start + kept[i]])
+            else:
+                for i in range(n_kept):
+                    number = number_in(job.within_lines, indices[start + kept[i]])
+                    to = job.cursors[number]
+                    job.cursors[number] += 1
+                    if not counting:
+                        job.values_out[to], job.rows_out[to] = values[start + kept[i]], <int32_t>visit
+            start += ENTRIES_FILTERED_TOGETHER

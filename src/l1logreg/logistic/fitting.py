@@ -11,6 +11,7 @@ from ..errors import ConvergenceWarning
 from ..labels import as_numbers
 from ..progress import ProgressBar
 from ..threads import serial_blas
+from .interior_point import InteriorPointSolver
 from .model import LogisticModel, LogisticPath
 from .options import Options, as_count, as_number, takes_options
 from .problem import Problem
@@ -131,6 +132,8 @@ def fit_path(
 
 def new_solver(problem: Problem) -> Solver:
     """Return the solver that the problem's options ask for, at the null model."""
+    if problem.options.solver == "interior-point":
+        return InteriorPointSolver(problem)
     return WorkingSetSolver(problem)
 
 
@@ -166,7 +169,8 @@ def warn_unless_converged(models: Sequence[LogisticModel], solver: Solver) -> No
             "grow without limit; penalize those features"
         )
     else:
-        cause = f"its duality gap is {first.gap:.3g}, above the tolerance {options.tolerance(first.objective):.3g}, "
+        tolerance = options.tolerance(first.objective)
+        cause = f"its duality gap is {first.gap:.3g}, above the tolerance {tolerance:.3g}, "
         out_of_steps = first.n_iter >= options.max_iter
         cause += (
             f"after max_iter={options.max_iter} steps" if out_of_steps else "and rounding prevents progress"

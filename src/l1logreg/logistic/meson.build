@@ -3,6 +3,7 @@ py.install_sources(
   'cross_validation.py',
   'fitting.py',
   'fold_paths.py',
+  'interior_point.py',
   'model.py',
   'options.py',
   'problem.py',

@@ -46,7 +46,7 @@ class InMemoryMatrix(Matrix):
     def correlate(self, vectors: Floats, columns: Indices) -> Floats:
         if self.reads_columns:
             return self._storage.dot_lines(vectors, columns, self.n_threads)
-        return self._storage.combine_lines(vectors, None, self.n_threads).take(columns, axis=0)
+        return self._storage.combine_lines_at(vectors, columns, self.n_threads)
 
     def multiply(self, coefficients: Coefficients) -> Floats:
         support, values = coefficients.support, coefficients.values

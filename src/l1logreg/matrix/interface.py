@@ -46,7 +46,7 @@ class Matrix(ABC):
 
     @abstractmethod
     def correlate(self, vectors: Floats, columns: Indices) -> Floats:
-        """Return `X[:, columns]' vectors`, for C-ordered `vectors` of shape (m, k)."""
+        """Return `X[:, columns]' vectors`, for ascending `columns` and C-ordered (m, k) `vectors`."""
 
     @abstractmethod
     def multiply(self, coefficients: Coefficients) -> Floats:
@@ -54,7 +54,7 @@ class Matrix(ABC):
 
     @abstractmethod
     def take_columns(self, columns: Indices, rows: Indices | None = None) -> Columns:
-        """Return distinct `columns`, restricted to the ascending `rows` if they are given."""
+        """Return ascending `columns`, restricted to the ascending `rows` if they are given."""
 
     @abstractmethod
     def column_moments(self, weights: Floats) -> tuple[Floats, Floats]:

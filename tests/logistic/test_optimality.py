@@ -1,0 +1,73 @@
+"""Seeded random problems, checked against the optimality conditions. `test_builds` repeats these."""
+
+import numpy as np
+import pytest
+
+import l1logreg
+from logistic_oracle import STORAGES, Reference, assert_optimal, random_data, random_options
+
+# Between them these reach both Hessians, both ways to form a Gram matrix, screening and threads.
+SHAPES = {
+    "tiny": (12, 3, 1.0),
+    "wide": (40, 600, 1.0),
+    "tall": (3000, 40, 1.0),
+    "tall-sparse": (4000, 150, 0.06),
+    "wide-sparse": (700, 2000, 0.01),
+}
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_storage_reaches_the_optimum(shape, storage):
+    m, n, density = SHAPES[shape]
+    rng = np.random.default_rng([m, list(STORAGES).index(storage)])
+    X, y = random_data(rng, m, n, density=density)
+    options = {"standardize": bool(rng.integers(2))}
+    alpha = rng.choice([0.3, 0.03, 0.003])
+    model = l1logreg.fit(STORAGES[storage](X), y, alpha, relative=True, tol=1e-10, **options)
+    assert_optimal(model, X, y, **options)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 9])
+@pytest.mark.parametrize("seed", range(25))
+def test_random_combinations_of_options(seed, n_classes):
+    rng = np.random.default_rng([seed, n_classes])
+    m, n, density = [(300, 12, 1.0), (60, 150, 1.0), (500, 300, 0.05)][seed % 3]
+    m += 40 * n_classes
+    X, y = random_data(rng, m, n, n_classes, density)
+    X[:, 1:3] = rng.normal(size=(m, 2)).astype(np.float32)  # these may be unpenalized, so must not separate
+    options = random_options(rng, m, n, n_classes)
+    stored = STORAGES[rng.choice(list(STORAGES))](X)
+    model = l1logreg.fit(stored, y, rng.choice([0.2, 0.02]), relative=True, tol=1e-11, **options)
+    assert_optimal(model, X, y, **options)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("seed", range(12))
+def test_every_reported_gap_is_a_true_bound(seed, n_classes):
+    rng = np.random.default_rng([7, seed, n_classes])
+    X, y = random_data(rng, 250, 400, n_classes, density=rng.choice([0.3, 1.0]))
+    options = random_options(rng, *X.shape, n_classes)
+    best = l1logreg.fit(X, y, 0.03, relative=True, tol=1e-12, **options)
+    optimum = Reference(X, y, best.alpha, **options).objective(best)
+    loose = [l1logreg.fit(X, y, best.alpha, tol=tol, **options) for tol in (0.3, 1e-2, 1e-4)]
+    for entry in [*best.history, *loose]:
+        assert entry.objective - entry.gap <= optimum * (1 + 1e-12)
+        assert entry.objective >= optimum * (1 - 1e-11)
+
+
+@pytest.mark.parametrize("storage", ["C", "F", "csc", "csr"])
+def test_threads_reach_the_same_optimum_and_repeat_their_bits(storage):
+    X, y = random_data(np.random.default_rng(1), 70_000, 40, density=0.4)
+    stored = STORAGES[storage](X)
+    first, again = (l1logreg.fit(stored, y, 0.01, relative=True, tol=1e-10, n_threads=2) for _ in range(2))
+    assert_optimal(first, X, y)
+    assert first.coef.tobytes() == again.coef.tobytes()
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_more_variables_than_a_gram_matrix_holds(n_classes):
+    X, y = random_data(np.random.default_rng(2), 600, 3500, n_classes, density=0.08)
+    model = l1logreg.fit(STORAGES["csr"](X), y, 1e-3, l1_ratio=0, tol=1e-10, n_threads=2)
+    assert model.history[-1].cg_iterations > 0
+    assert_optimal(model, X, y, l1_ratio=0)
