@@ -37,7 +37,7 @@ class Contender:
         self.worker, self.X, self.signs, self.C, self.limit = worker, data.X, 2.0 * data.y - 1, C, limit
         self.name = worker.solver.name
         self.penalizes_bias = self.name != OURS.name
-        layout = "csr" if self.penalizes_bias or data.storages[0] == "sparse" else "C"
+        layout = "csr" if self.penalizes_bias or sparse.issparse(data.X) else "C"
         self.request = {"task": self.name, "data": data.folder(layout), "C": C}
         self.optimum = self._certified_optimum()
         self.probes: list[Probe] = []

@@ -56,7 +56,12 @@ def learn(argv: Sequence[str] | None = None) -> int:
         "-v", type=options.whole, default=1, metavar="N", help="0: silent, 1: a summary (default), 2, 3: more"
     )
     for flag, (supported, named, other) in _OTHER_PROBLEMS.items():
-        add(flag, type=_only(supported, named, other), metavar=supported, help=f"else {other}: not supported")
+        add(
+            flag,
+            type=_only(supported, named, other),
+            metavar=supported,
+            help=f"any other value asks for {other}, and is refused",
+        )
     add(*_WITHOUT_EFFECT.split(), dest="ignored", help=argparse.SUPPRESS)
     return run(parser, _learn, argv)
 
