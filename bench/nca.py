@@ -18,7 +18,7 @@ from bench.environments import Unavailable, python_with
 from bench.report import machine, markdown_table
 from bench.worker import ADAPTERS, THREAD_VARIABLES
 from examples.nca_feature_selection import draw, select_features
-from l1logreg.nca.options import Options
+from l1logreg.nca.options import SOLVERS, Options
 from l1logreg.nca.problem import Problem
 
 # Run in a fresh process, whose high-water mark is the fit's alone. Linux keeps that mark in /proc.
@@ -26,7 +26,7 @@ FIT_ALONE = """
 import json, sys, time, numpy, l1logreg
 case, fit = numpy.load(sys.argv[1]), l1logreg.fit_nca
 X, y, start = case["X"], case["y"], time.perf_counter()
-model = fit(X, y, n_threads=int(sys.argv[2]))
+model = fit(X, y, solver=sys.argv[2], n_threads=int(sys.argv[3]))
 seconds = time.perf_counter() - start
 peak = 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 print(json.dumps([seconds, peak, model.n_iter, numpy.argsort(-model.feature_weights)[:2].tolist()]))
@@ -69,14 +69,14 @@ def evaluation(options: argparse.Namespace) -> list[dict[str, str]]:
 
 
 def fits(options: argparse.Namespace) -> list[dict[str, str]]:
-    """Default fits to the worked example at 100 columns, each in a process of its own"""
+    """Fits to the worked example at 100 columns, each in a process of its own"""
     if sys.platform != "linux":
         raise Unavailable("it needs Linux")
     rows = []
     for m in options.rows:
         X, y = draw(np.random.default_rng(0), m // 2)
-        command = [sys.executable, "-c", FIT_ALONE]
-        seconds, peak, n_iter, heaviest = run_on({"X": X[:, :100], "y": y}, command, options.threads)
+        case, command = {"X": X[:, :100], "y": y}, [sys.executable, "-c", FIT_ALONE]
+        seconds, peak, n_iter, heaviest = run_on(case, command, options.solver, options.threads)
         rows.append(
             {
                 "rows": str(m),
@@ -141,6 +141,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="a folder that holds madelon.npz")
     parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
     parser.add_argument("--rows", nargs="+", type=int, default=[200, 1000, 10_000, 50_000], help="for fits")
+    parser.add_argument("--solver", choices=SOLVERS, default="auto", help="for fits")
     parser.add_argument("--threads", type=int, default=1, help="for fits and madelon (default: 1)")
     options = parser.parse_args()
     print(machine(options.threads))

@@ -230,7 +230,8 @@ def test_ten_thousand_rows_stay_under_300_megabytes():
     script = """
 import numpy, l1logreg
 X = numpy.random.default_rng(0).random((10_000, 100))
-l1logreg.fit_nca(X, X[:, 0] > 0.5, max_iter=1, initial_weights=1, n_threads=2).predict(X[:1000])
+for solver in "lbfgs", "sgd":
+    l1logreg.fit_nca(X, X[:, 0] > 0.5, solver=solver, max_iter=1, initial_weights=1).predict(X[:1000])
 print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)

@@ -17,7 +17,7 @@ from .options import Options, takes_options
 from .problem import Problem
 from .stochastic import StochasticSolver
 
-MOST_ROWS_FOR_LBFGS = 10_000
+MOST_ROWS_FOR_LBFGS = 5000
 
 
 @takes_options

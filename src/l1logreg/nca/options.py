@@ -25,7 +25,7 @@ class Options:
     sample_weight : array-like of shape (m,), optional
         Weights the mean over the rows i. A row of weight 0 is dropped.
     solver : "auto", "lbfgs" or "sgd"
-        "sgd" samples the rows i. "auto" chooses it above 10,000 rows.
+        "sgd" samples the rows i. "auto" chooses it above 5,000 rows.
     tol : float
         L-BFGS has converged when no feature's optimality condition is violated by more than this.
     max_iter : int

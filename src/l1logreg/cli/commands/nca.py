@@ -20,7 +20,7 @@ examples:
 _FIT_OPTIONS: dict[str, dict[str, Any]] = {
     "length_scale": {"type": options.positive, "metavar": "L", "help": "the kernel's width (default: 1)"},
     "scaling": {"choices": ["range", "std", "none"], "help": "what divides each column (default: range)"},
-    "solver": {"choices": ["auto", "lbfgs", "sgd"], "help": "auto samples rows (sgd) above 10,000"},
+    "solver": {"choices": ["auto", "lbfgs", "sgd"], "help": "auto samples rows (sgd) above 5,000"},
     "tol": {"type": options.non_negative, "help": "the gradient at which L-BFGS stops (default: 1e-6)"},
     "max_iter": {"type": options.count, "metavar": "N", "help": "give up after N iterations"},
     "seed": {"type": options.whole, "metavar": "N", "help": "decides folds and sampled rows (default: 0)"},
