@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .cross_validation import CrossValidation as CrossValidation
     from .errors import ConvergenceWarning as ConvergenceWarning
     from .errors import FormatError as FormatError
+    from .io.dataset import open_dataset as open_dataset
     from .io.matrix_market import read_matrix_market as read_matrix_market
     from .io.matrix_market_writer import write_matrix_market as write_matrix_market
     from .io.model_file import load_model as load_model
@@ -47,6 +48,7 @@ _HOMES = {
     "fit_path": "logistic.fitting",
     "fit_svm": "svm.fitting",
     "load_model": "io.model_file",
+    "open_dataset": "io.dataset",
     "read_matrix_market": "io.matrix_market",
     "read_svmlight": "io.svmlight",
     "write_matrix_market": "io.matrix_market_writer",

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 _Floats = NDArray[np.float64]
 _Indices = NDArray[np.intp]
 
+def too_small(column: int) -> ValueError: ...
+
 class Storage:
     arrays: tuple[Any, ...]
     n_entries: int

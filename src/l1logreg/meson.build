@@ -12,6 +12,7 @@ py.install_sources(
   'labels.py',
   'linear_model.py',
   'measures.py',
+  'memory.py',
   'parallel.py',
   'progress.py',
   'py.typed',

@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import l1logreg
-from l1logreg.io import limits
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(60, 5)) * [1, 2, 3, 1, 1]
@@ -115,5 +114,5 @@ def test_mistakes(refused, monkeypatch, line, status, cause):
     Path("bad.svm").write_text("1 1:1\n-1 1:1,5\n")
     Path("wide.svm").write_text("1 1:1\n-1 2147483647:1\n")
     if "wide" in line:
-        monkeypatch.setattr(limits.os, "sysconf", lambda name: 2**17)  # 17 GB, on any machine
+        monkeypatch.setattr("os.sysconf", lambda name: 2**17)  # 17 GB, on any machine
     refused(f"l1logreg {line}", status, cause)

@@ -6,7 +6,6 @@ import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
 from l1logreg import FormatError, read_matrix_market
-from l1logreg.io import limits
 from l1logreg.io.matrix_market import read_vector
 
 pytestmark = pytest.mark.usefixtures("any_block_size")
@@ -216,7 +215,7 @@ def test_a_huge_promise_allocates_nothing(refusal, content, cause):
 
 
 def test_a_shape_beyond_memory_is_refused(refusal, monkeypatch):
-    monkeypatch.setattr(limits.os, "sysconf", lambda name: 2**15)
+    monkeypatch.setattr("os.sysconf", lambda name: 2**15)
     assert "GB of memory" in refusal(COORDINATE + "2000000000 2000000000 1\n1 1 1\n")
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from l1logreg.matrix import Coefficients, as_matrix
 from logistic_oracle import STORAGES
+from mapped_sources import MAPPED
 
 SHAPES = {"small": (7, 5, 0.6), "threaded": (1500, 700, 0.4), "very wide": (9, 140_000, 0.02)}
 
@@ -18,11 +19,12 @@ def whole(request):
     return X
 
 
-@pytest.fixture(params=[(name, subset) for name in STORAGES for subset in (False, True)], ids=str)
-def pair(request, whole):
+@pytest.fixture(params=[(name, subset) for name in STORAGES | MAPPED for subset in (False, True)], ids=str)
+def pair(request, whole, tmp_path):
     """A matrix, and the same as a dense array."""
     storage, is_subset = request.param
-    matrix, rows = as_matrix(STORAGES[storage](whole)), np.flatnonzero(np.arange(len(whole)) % 3 != 1)
+    stored = MAPPED[storage](whole, tmp_path) if storage in MAPPED else STORAGES[storage](whole)
+    matrix, rows = as_matrix(stored), np.flatnonzero(np.arange(len(whole)) % 3 != 1)
     return (matrix.take_rows(rows), whole[rows]) if is_subset else (matrix, whole)
 
 

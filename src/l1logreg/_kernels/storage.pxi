@@ -9,12 +9,13 @@ cdef enum:
     # Each thread takes several interleaved pieces, since lines differ in length.
     PIECES_FOR_A_THREAD = 16
     POSITIONS_IN_CACHE = 1 << 17
+    ENTRIES_SEARCHED_TOGETHER = 1 << 18
 
 # Below this size, squares of entries come close to underflow.
 cdef double SMALLEST_SPREAD = 1e-140
 
 
-cdef object too_small(Py_ssize_t column):
+def too_small(Py_ssize_t column):
     return ValueError(
         f"the values in column {column} of X are too small (they vary by less than {SMALLEST_SPREAD:g}); "
         "rescale that column"
@@ -198,9 +199,12 @@ cdef class Storage:
         if self.lines.indices == NULL:
             return self.arrays[0][:, row].astype(np.float64)
         values, indices, starts = self.arrays
-        entries = np.flatnonzero(indices[:self.n_entries] == row)
-        dense = np.zeros(self.lines.count)
-        dense[np.searchsorted(starts, entries.astype(starts.dtype), side="right") - 1] = values[entries]
+        dense, indices = np.zeros(self.lines.count), indices[:self.n_entries]
+        cdef Py_ssize_t first
+        for first in range(0, self.n_entries, ENTRIES_SEARCHED_TOGETHER):
+            PyErr_CheckSignals()
+            entries = first + np.flatnonzero(indices[first:first + ENTRIES_SEARCHED_TOGETHER] == row)
+            dense[np.searchsorted(starts, entries.astype(starts.dtype), side="right") - 1] = values[entries]
         return dense
 
     cdef inline Py_ssize_t index_at(self, Py_ssize_t entry) noexcept nogil:

@@ -10,7 +10,9 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..io.dataset import FILES, Dataset
 from ..io.files import File, name_of
+from ..io.limits import check_n_features
 from ..io.matrix_market import read_matrix_market, read_vector
 from ..io.matrix_market_header import is_matrix_market
 from ..io.output import check_writable, is_replaceable
@@ -45,6 +47,11 @@ def output_file(name: str) -> File:
     return sys.stdout.buffer if name == "-" else name
 
 
+def is_folder(name: str) -> bool:
+    """Return whether a name on the command line stands for a folder, as a data set's does."""
+    return name != "-" and os.path.isdir(name)
+
+
 def check_files(inputs: Iterable[str | None], outputs: Iterable[str | None]) -> None:
     """Before any work: refuse outputs that cannot be written, or would destroy an input or each other."""
     read, written = ([name for name in names if name is not None] for names in (inputs, outputs))
@@ -54,6 +61,9 @@ def check_files(inputs: Iterable[str | None], outputs: Iterable[str | None]) -> 
         if names.count("-") > 1:
             raise UsageError(f"only one file can be standard {stream} (-)")
     taken = {os.path.realpath(name) for name in read if name != "-"}
+    taken |= {
+        os.path.realpath(os.path.join(name, file)) for name in read if is_folder(name) for file in FILES
+    }
     for name in written:
         if name != "-" and is_replaceable(name):
             if os.path.realpath(name) in taken:
@@ -96,25 +106,51 @@ def showing_writes(stream: IO[bytes], quiet: bool) -> Iterator[Any]:
 def read_examples(arguments: argparse.Namespace, model_width: int | None = None) -> Examples:
     """Read what `options.add_data_options` names. An SVMlight file is cut or padded to `model_width`."""
     weights = getattr(arguments, "weights", None)
-    with open_input(arguments.data, arguments.quiet) as source:
-        source.require_text()
-        if (arguments.labels or weights) and not is_matrix_market(source):
-            raise source.error(
-                "there is no Matrix Market banner, but --labels and --weights go only with a Matrix Market "
-                "file; an SVMlight file has its own"
-            )
-        examples = read_features(source, arguments, model_width)
+    if is_folder(arguments.data):
+        if arguments.zero_based:
+            raise UsageError("--zero-based is for SVMlight files; a data set takes it when it is converted")
+        examples = map_examples(arguments.data, model_width, getattr(arguments, "n_features", None))
+    else:
+        with open_input(arguments.data, arguments.quiet) as source:
+            check_format_options(source, arguments)
+            examples = read_features(source, arguments, model_width)
     return with_vectors(examples, arguments.labels, weights)
+
+
+def check_format_options(source: Source, arguments: argparse.Namespace) -> None:
+    """Refuse options that belong to the other format than the unread source's."""
+    source.require_text()
+    if is_matrix_market(source):
+        _refuse_svmlight_options(source, arguments)
+    elif arguments.labels or getattr(arguments, "weights", None):
+        raise source.error(
+            "there is no Matrix Market banner, but --labels and --weights go only with a Matrix Market "
+            "file; an SVMlight file has its own"
+        )
+
+
+def _refuse_svmlight_options(source: Source, arguments: argparse.Namespace) -> None:
+    if arguments.zero_based or getattr(arguments, "n_features", None):
+        raise UsageError(f"--zero-based and --n-features are for SVMlight files, and {source.name} is not")
+
+
+def map_examples(folder: str, model_width: int | None = None, padded_width: int | None = None) -> Examples:
+    """Map a data set. One that was made from an SVMlight file is cut or padded as that file would be."""
+    dataset = Dataset(folder)
+    n, from_svmlight = dataset.description.columns, dataset.description.from_svmlight
+    check_n_features(padded_width)
+    if padded_width and n > padded_width:
+        raise ValueError(f"{dataset.name}: it has {n} features, more than --n-features {padded_width}")
+    X, y = dataset.features(padded_width or (model_width if from_svmlight else None)), dataset.labels()
+    y = None if y is None else _as_classes(y)
+    return Examples(X, dataset.name, y, dataset.name, dataset.weights(), from_svmlight)
 
 
 def read_features(source: Source, arguments: argparse.Namespace, model_width: int | None = None) -> Examples:
     """Read a file of either format, which its first character tells."""
     padded_width = getattr(arguments, "n_features", None)
     if is_matrix_market(source):
-        if arguments.zero_based or padded_width:
-            raise UsageError(
-                f"--zero-based and --n-features are for SVMlight files, and {source.name} is not"
-            )
+        _refuse_svmlight_options(source, arguments)
         return Examples(read_matrix_market(source, n_threads=arguments.threads), source.name)
     X, y, costs = read_svmlight(
         source, model_width, arguments.zero_based, return_weights=True, n_threads=arguments.threads
@@ -129,7 +165,12 @@ def read_features(source: Source, arguments: argparse.Namespace, model_width: in
 def read_matrix_market_examples(
     features: str, classes: str | None, arguments: argparse.Namespace
 ) -> Examples:
-    """Read a feature file and, if it is named, its class file."""
+    """Read a feature file or a data set's features and, if it is named, the class file."""
+    if is_folder(features):
+        mapped = map_examples(features)
+        if mapped.weights is not None:
+            raise ValueError(f"{mapped.name} has weights, which only the l1logreg command takes")
+        return with_vectors(Examples(mapped.X, mapped.name), classes)
     with open_input(features, arguments.quiet) as source:
         examples = Examples(read_matrix_market(source, n_threads=arguments.threads), source.name)
     return with_vectors(examples, classes)

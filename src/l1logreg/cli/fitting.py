@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import l1logreg
 
-from ..io import limits, logistic_file, model_file
+from ..io import logistic_file, model_file
 from ..io.matrix_market_writer import write_matrix_market
 from ..io.output import is_replaceable, open_outputs
 from ..logistic.model import LogisticModel, LogisticPath
@@ -15,8 +15,6 @@ from . import data, options
 from .data import Examples
 from .reports import Log
 from .running import NOT_CONVERGED, SUCCESS, UsageError
-
-_FIT_BYTES_PER_ROW_OR_COLUMN = 80
 
 
 def read_problem(arguments: argparse.Namespace, outputs: list[str]) -> tuple[Examples, dict[str, Any]]:
@@ -26,7 +24,7 @@ def read_problem(arguments: argparse.Namespace, outputs: list[str]) -> tuple[Exa
     data.check_files([arguments.data, *beside, arguments.warm_start], outputs)
     examples = data.read_examples(arguments)
     if examples.y is None:
-        raise UsageError(f"{examples.name} is a Matrix Market file, so --labels must name its class file")
+        raise UsageError(f"{examples.name} has no labels of its own, so --labels must name its class file")
     check_trainable(examples)
     keywords = options.fit_options(arguments)
     if arguments.penalty_factors:
@@ -45,9 +43,6 @@ def check_trainable(examples: Examples) -> None:
     m, n = examples.X.shape
     if not (m and n):
         raise ValueError(f"{examples.name}: there are no {'features' if m else 'examples'}")
-    # One stray index makes a tiny file this wide, and the system would kill the fit without a word.
-    if shortage := limits.memory_shortage(_FIT_BYTES_PER_ROW_OR_COLUMN * (m + n)):
-        raise ValueError(f"{examples.name}: a fit of {m} examples and {n} features {shortage}")
     if (examples.y == examples.y[0]).all():
         raise ValueError(f"{examples.labels_name}: there is only one class, {examples.y[0]}; a fit needs two")
 

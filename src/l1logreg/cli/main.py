@@ -13,7 +13,7 @@ COMMANDS = {
     "predict": "Apply a model, and report its accuracy where labels are known.",
     "path": "Fit a model for each of a range of penalty strengths.",
     "nca": "Select features that matter alone or jointly, by neighborhood component analysis.",
-    "convert": "Convert between SVMlight and Matrix Market files.",
+    "convert": "Convert between SVMlight and Matrix Market, or to a memory-mapped data set.",
 }
 
 

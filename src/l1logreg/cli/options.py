@@ -85,7 +85,9 @@ def add_common_options(parser: argparse.ArgumentParser) -> None:
 
 def add_data_options(parser: argparse.ArgumentParser, weights: bool = True) -> None:
     """Add the DATA positional, and the options that `data.read_examples` takes for it."""
-    parser.add_argument("data", metavar="DATA", help="an SVMlight or Matrix Market file; - is standard input")
+    parser.add_argument(
+        "data", metavar="DATA", help="an SVMlight or Matrix Market file (- is standard input), or a data set"
+    )
     group = parser.add_argument_group("data")
     group.add_argument("--labels", metavar="FILE", help="the class file of a Matrix Market file")
     if weights:

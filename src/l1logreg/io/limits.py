@@ -1,16 +1,12 @@
 """The largest input that the readers take. docs/formats.md states these."""
 
-import os
+from numbers import Integral
 
 MAX_ROWS = MAX_COLUMNS = 2**31 - 1  # so that an index fits 32 bits; the count of entries has no limit
 MAX_LINE_BYTES = 2**28
 
 
-def memory_shortage(n_bytes: int) -> str | None:
-    """Return words to end a refusal with if this machine's memory cannot hold `n_bytes`, else None."""
-    if not hasattr(os, "sysconf"):
-        return None
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    if n_bytes <= memory:
-        return None
-    return f"needs {n_bytes / 1e9:,.1f} GB of memory, and this machine has {memory / 1e9:,.1f} GB"
+def check_n_features(n_features: int | None) -> None:
+    """Refuse a width that no reader can give."""
+    if n_features is not None and not (isinstance(n_features, Integral) and 0 <= n_features <= MAX_COLUMNS):
+        raise ValueError(f"n_features must be an integer from 0 to {MAX_COLUMNS}, not {n_features!r}")

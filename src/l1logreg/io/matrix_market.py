@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from . import limits
+from ..memory import memory_shortage
 from ._tokenizer import Tokenizer, run_starts
 from .files import File
 from .growing import GrowingArray, narrowed
@@ -64,7 +64,7 @@ def read_body(source: Source, header: Header, n_threads: int | None) -> Any:
             pass
     needed = 16 * n_entries if header.sparse else 8 * m * n
     # A stream's header is believed only once its body has outlasted the first block.
-    expected = 0 if limits.memory_shortage(needed) else n_entries
+    expected = 0 if memory_shortage(needed) else n_entries
     values = GrowingArray(np.float64)
     if not header.sparse:
         for block in value_blocks(source, header, n_threads):
@@ -149,7 +149,7 @@ def _check_count(source: Source, header: Header, count: int, what: str) -> None:
 
 
 def _require_memory(source: Source, header: Header, n_bytes: int) -> None:
-    if shortage := limits.memory_shortage(n_bytes):
+    if shortage := memory_shortage(n_bytes):
         m, n = header.shape
         raise source.error(f"a {m} x {n} matrix of {header.n_entries} entries {shortage}", header.line)
 

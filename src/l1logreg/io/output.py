@@ -53,6 +53,11 @@ def is_replaceable(path: str) -> bool:
     return not os.path.exists(path) or os.path.isfile(path) or os.path.isdir(path)
 
 
+def draft_beside(path: str) -> str:
+    """Return a new hidden name in the folder of `path`."""
+    return os.path.join(os.path.dirname(path), f".l1logreg-{os.urandom(8).hex()}.part")
+
+
 def _descriptor_named(path: str) -> int | None:
     # Opening /dev/stdout anew would truncate a file that the shell opened with >>.
     path = os.path.abspath(path)
@@ -90,7 +95,7 @@ class _Output:
             previous = None
         if previous and not os.access(self._target, os.W_OK):
             raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-        self._draft = os.path.join(os.path.dirname(self._target), f".l1logreg-{os.urandom(8).hex()}.part")
+        self._draft = draft_beside(self._target)
         mode = 0o600 if previous else 0o666  # a private file's new content is never open to others
         stream = open(self._draft, "xb", opener=lambda path, flags: os.open(path, flags, mode))  # noqa: SIM115
         if previous:

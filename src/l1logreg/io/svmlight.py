@@ -1,13 +1,13 @@
 """Read SVMlight (LIBSVM) files: whole, or as a stream of bounded blocks."""
 
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from ..memory import memory_shortage
 from . import limits
 from ._tokenizer import Tokenizer
 from .files import File
@@ -62,10 +62,7 @@ def read_svmlight(
     FormatError
         If the file is not valid. The message names the file, line and cause.
     """
-    if n_features is not None and not (
-        isinstance(n_features, Integral) and 0 <= n_features <= limits.MAX_COLUMNS
-    ):
-        raise ValueError(f"n_features must be an integer from 0 to {limits.MAX_COLUMNS}, not {n_features!r}")
+    limits.check_n_features(n_features)
     if zero_based not in (True, False):
         raise ValueError(f"zero_based must be True or False, not {zero_based!r}: the base is never guessed")
     with open_source(path) as source:
@@ -102,11 +99,11 @@ def read_rows(
             cause = f"the row has the weight cost:{rows.costs[row]:g}; pass return_weights=True to read it"
             raise source.error(cause, source.line + int(rows.lines[row]) + 1)
         n_entries = values.size + len(rows.values)
-        if shortage := limits.memory_shortage(12 * n_entries + 28 * targets.size):
+        if shortage := memory_shortage(12 * n_entries + 28 * targets.size):
             raise source.error(f"the data up to here {shortage}", source.line + 1)
         # The rest of the file is probably like its start.
         expected = int(1.25 * n_entries * (source.size or 0) / source.position)
-        if limits.memory_shortage(12 * expected):
+        if memory_shortage(12 * expected):
             expected = 0
         columns.append(rows.columns, expected)
         values.append(rows.values, expected)

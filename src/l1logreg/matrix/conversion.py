@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from ..memory import memory_shortage
 from ..threads import thread_count
 from .in_memory import InMemoryMatrix, has_contiguous_rows
 from .interface import Matrix
+from .tiled import TiledMatrix, is_mapped
 
 MAX_ROWS = 2**31 - 1  # packed columns hold int32 rows
 NAMES_SHOWN = 5
+FIT_BYTES_PER_ROW_OR_COLUMN = 80
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 _INDICES = (np.dtype(np.int32), np.dtype(np.int64))
 
@@ -26,16 +29,22 @@ def as_matrix(X: Any, n_threads: int | None = None) -> Matrix:
     array = _sparse_array(X) if sp.issparse(X) else _dense_array(X)
     if array.shape[0] > MAX_ROWS:
         raise ValueError(f"X has {array.shape[0]} rows; the limit is {MAX_ROWS}")
+    if isinstance(array, np.ndarray) and array.size and not _kernels_can_read(array):
+        return TiledMatrix(array, names, thread_count(n_threads))
     return InMemoryMatrix(array, names, thread_count(n_threads))
 
 
 def as_training_matrix(X: Any, n_threads: int | None = None) -> Matrix:
-    """Like `as_matrix`, for data that must not be empty."""
+    """Like `as_matrix`, for data that must be neither empty nor too large in shape for a fit."""
     matrix = as_matrix(X, n_threads)
     if 0 in matrix.shape:
         raise ValueError(
             f"X has no {'rows' if matrix.shape[0] == 0 else 'columns'}: its shape is {matrix.shape}"
         )
+    m, n = matrix.shape
+    # One stray index makes a tiny sparse matrix this wide.
+    if shortage := memory_shortage(FIT_BYTES_PER_ROW_OR_COLUMN * (m + n)):
+        raise ValueError(f"a fit of {m} examples and {n} features {shortage}")
     return matrix
 
 
@@ -74,16 +83,19 @@ def _dense_array(X: Any) -> np.ndarray:
     except ValueError as error:
         raise ValueError(f"X must have the same number of values in each row: {error}") from None
     _require_real_matrix(array)
+    if array.dtype.kind in "biuf" and array.size and is_mapped(array):
+        return array  # a copy might not fit in memory
     if array.dtype not in _FLOATS:
         try:
             array = array.astype(np.float64)
         except (TypeError, ValueError) as error:
             raise ValueError(f"X must hold numbers, with no missing values: {error}") from None
-    if array.flags.aligned and (
-        has_contiguous_rows(array) or (has_contiguous_rows(array.T) and len(array) > 1)
-    ):
-        return array
-    return np.array(array, order="F" if len(array) > 1 else "C")
+    return array if _kernels_can_read(array) else np.array(array, order="F" if len(array) > 1 else "C")
+
+
+def _kernels_can_read(array: np.ndarray) -> bool:
+    has_lines = has_contiguous_rows(array) or (has_contiguous_rows(array.T) and len(array) > 1)
+    return array.dtype in _FLOATS and array.flags.aligned and has_lines
 
 
 def _sparse_array(X: Any) -> Any:

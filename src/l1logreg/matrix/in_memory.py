@@ -10,16 +10,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._kernel_module import core
-from ..labels import describe_non_finite
 from .coefficients import Coefficients
+from .entries import LARGEST_ENTRY, LARGEST_FLOAT, refuse_entries_beyond
 from .interface import Columns, Floats, Indices, Matrix
 
 if TYPE_CHECKING:
     from .._core import Storage
-
-# The solver sums squares of entries, which must neither overflow nor vanish.
-LARGEST_ENTRY = 1e140
-SEARCH_ENTRIES = 1 << 22  # how many entries to look at together when finding a bad one
 
 
 class InMemoryMatrix(Matrix):
@@ -97,30 +93,10 @@ class InMemoryMatrix(Matrix):
 
     def _require_finite(self) -> None:
         if not np.isfinite(self._storage.absolute_sum(self.n_threads)):
-            self._refuse_entries_beyond(np.finfo(np.float64).max)
+            self._refuse_entries_beyond(LARGEST_FLOAT)
 
     def _refuse_entries_beyond(self, limit: float) -> None:
-        """Raise an error that locates the first entry that is NaN or beyond `limit` in size, if any is."""
-        array = self._array
-        lines = (
-            array.data[: self.n_entries, None] if self.is_sparse else array.T if self.reads_columns else array
-        )
-        step = max(1, SEARCH_ENTRIES // lines.shape[1])
-        for first in range(0, len(lines), step):
-            wrong = np.argwhere(~(np.abs(lines[first : first + step], dtype=np.float64) <= limit))
-            if len(wrong) == 0:
-                continue
-            line, at = first + wrong[0, 0], wrong[0, 1]
-            value = lines[line, at]
-            if self.is_sparse:
-                line, at = np.searchsorted(array.indptr, line, side="right") - 1, array.indices[line]
-            row, column = (at, line) if self.reads_columns else (line, at)
-            where = f"at row {row}, column {column}"
-            if np.isfinite(value):
-                raise ValueError(
-                    f"X has {value:g} {where}, which is too large (over {limit:g}); rescale that column"
-                )
-            raise ValueError(f"X contains {describe_non_finite(value)} {where}")
+        refuse_entries_beyond(limit, self._array, self.reads_columns)
 
 
 def has_contiguous_rows(array: np.ndarray) -> bool:
