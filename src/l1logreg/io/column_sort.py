@@ -32,6 +32,7 @@ class ColumnSort:
         )
         self._run_starts = [0]
         self._samples: list[NDArray] = []
+        self._held = 0
         self._make_room(RUN_ENTRIES)
 
     def add(self, rows: NDArray, columns: NDArray, values: NDArray) -> None:
@@ -85,7 +86,6 @@ class ColumnSort:
     def _make_room(self, size: int) -> None:
         self._rows, self._columns = np.empty(size, np.int32), np.empty(size, np.int32)
         self._values = np.empty(size)
-        self._held = 0
 
     def _sort_held(self) -> tuple[int, Any]:
         rows, columns, values = (part[: self._held] for part in (self._rows, self._columns, self._values))
@@ -104,7 +104,7 @@ class ColumnSort:
             (used.astype(np.int64) + first) << _ROW_BITS, run.indptr[used + 1] - run.indptr[used]
         )
         keys |= run.indices
-        self._key_file.write(keys)
+        self._key_file.write(keys.data)
         self._value_file.write(run.data)
         self._samples.append(keys[::SAMPLE_STEP].copy())
         self._run_starts.append(self._run_starts[-1] + len(keys))
