@@ -34,8 +34,11 @@ def as_matrix(X: Any, n_threads: int | None = None) -> Matrix:
     return InMemoryMatrix(array, names, thread_count(n_threads))
 
 
-def as_training_matrix(X: Any, n_threads: int | None = None) -> Matrix:
-    """Like `as_matrix`, for data that must be neither empty nor too large in shape for a fit."""
+def as_training_matrix(X: Any, n_threads: int | None = None, *, any_width: bool = False) -> Matrix:
+    """Like `as_matrix`, for data that must be neither empty nor too large in shape for a fit.
+
+    `any_width` is for a solver that keeps nothing for an empty column.
+    """
     matrix = as_matrix(X, n_threads)
     if 0 in matrix.shape:
         raise ValueError(
@@ -43,7 +46,7 @@ def as_training_matrix(X: Any, n_threads: int | None = None) -> Matrix:
         )
     m, n = matrix.shape
     # One stray index makes a tiny sparse matrix this wide.
-    if shortage := memory_shortage(FIT_BYTES_PER_ROW_OR_COLUMN * (m + n)):
+    if shortage := memory_shortage(FIT_BYTES_PER_ROW_OR_COLUMN * (m if any_width else m + n)):
         raise ValueError(f"a fit of {m} examples and {n} features {shortage}")
     return matrix
 

@@ -119,7 +119,7 @@ def checked_problem(
     if fit_intercept not in (True, False):
         raise ValueError(f"fit_intercept must be True or False, not {fit_intercept!r}")
     C, cost_factor = None if C is None else _as_positive(C, "C"), _as_positive(cost_factor, "cost_factor")
-    matrix = as_training_matrix(X, n_threads)
+    matrix = as_training_matrix(X, n_threads, any_width=True)
     row_weights = _as_costs(sample_weight, matrix.shape[0])
     classes, codes, weights = training_labels(y, matrix.shape[0], row_weights, class_weight)
     if len(classes) > 2:

@@ -92,7 +92,7 @@ def default_cost(squared_norms: Floats, weights: Floats | None) -> float:
 
 def unweighted_default_cost(X: Any) -> float:
     """Return the default C as `svm_learn` takes it, whatever the rows' costs."""
-    matrix = as_training_matrix(X)
+    matrix = as_training_matrix(X, any_width=True)
     return default_cost(_checked_squared_norms(Rows(matrix.to_array(), 1), matrix, None), None)
 
 
