@@ -79,6 +79,7 @@ cdef class NewtonSolver(Point):
 
         self.n_steps += 1
         self.spent += step_cost + self.system.cost
+        self.system.total_cost += step_cost + self.system.cost
         return 0
 
     def minimize(self, double tol, double atol, Py_ssize_t max_steps, double budget):
@@ -126,14 +127,14 @@ cdef class NewtonSolver(Point):
     cdef void watch_progress(self) noexcept nogil:
         """Turn to a float64 Hessian when convergence is slow, and give up when there is none."""
         cdef double distance = self.assessment.distance, objective = self.value()
-        self.slow_steps += 1
+        self.slow_steps += objective > 0.99 * self.best_objective
         self.idle_steps += 1
         if distance < self.distance_to_beat:
             self.distance_to_beat, self.slow_steps = distance / 2, 0
         if distance < 0.9 * self.best_distance or objective < self.best_objective * (1 - OBJECTIVE_NOISE):
             self.best_distance, self.idle_steps = min(distance, self.best_distance), 0
             self.best_objective = min(objective, self.best_objective)
-        if (self.slow_steps >= PATIENCE or self.step_length == 0) and not self.system.gram.precise:
+        if (self.slow_steps >= PATIENCE or self.step_length == 0) and not self.system.wants_float64:
             self.system.use_float64()
             self.idle_steps = 0
         self.stalled = self.idle_steps >= PATIENCE or self.assessment.has_unpenalized and objective < PERFECT_FIT

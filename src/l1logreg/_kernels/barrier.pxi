@@ -49,8 +49,7 @@ cdef class BarrierSteps:
             system.reserve(&system.variables, system.n_variables * sizeof(Variable))
             for a in range(system.n_variables):
                 system.variables[a] = Variable(<int32_t>(a + 1 - first), 0)
-            system.use_float64()
-            system.build_hessian(direct, 0)
+            system.build_hessian(FLOAT64_GRAM if direct else FACTORS, 0)
             face.begin(size)
             face.size = size
             for f in range(size):

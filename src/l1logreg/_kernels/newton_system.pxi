@@ -9,6 +9,11 @@ cdef double GRAM_SHARE = 0.5
 # At first, one coefficient alone may move its rows' scores by about this much in a step.
 cdef double FIRST_TRUST = 8
 
+cdef enum Form:
+    FACTORS
+    GRAM
+    FLOAT64_GRAM
+
 
 cdef class NewtonSystem(Workspace):
     cdef Block block
@@ -20,9 +25,9 @@ cdef class NewtonSystem(Workspace):
     cdef Py_ssize_t n_variables
     cdef double* gram_curvature     # the curvature at which the Gram matrix was formed
     cdef double* secant
-    cdef bint is_fresh, gram_is_useful
+    cdef bint is_fresh, gram_is_useful, wants_float64
     cdef double trust               # grows with each full step, and falls back with a short one
-    cdef double cost                # rough nanoseconds spent on the last step
+    cdef double cost, total_cost    # rough nanoseconds spent on the last step, and on all
 
     def __init__(self, Block block, Loss loss):
         self.block, self.loss, self.model = block, loss, QuadraticModel()
@@ -30,7 +35,7 @@ cdef class NewtonSystem(Workspace):
         self.trust = FIRST_TRUST
 
     cdef inline void use_float64(self) noexcept nogil:
-        self.gram.precise, self.gram_is_useful = True, False
+        self.wants_float64, self.gram_is_useful = True, False
 
     cdef int choose_variables(self, double margin, bint unpenalized_only) except -1 nogil:
         """List the intercepts, the nonzero coefficients, and those within `margin` of violating."""
@@ -67,31 +72,34 @@ cdef class NewtonSystem(Workspace):
         if not self.is_fresh:
             return 0
         self.choose_variables(NEARLY_VIOLATING, False)
-        self.build_hessian(self.prefers_gram(), caution * min(1.0, 16 * FIRST_TRUST / self.trust))
+        self.build_hessian(self.best_form(), caution * min(1.0, 16 * FIRST_TRUST / self.trust))
         if self.model.gram is not None:
             self.reserve(&self.gram_curvature, size * sizeof(double))
             memcpy(self.gram_curvature, self.loss.curvature, size * sizeof(double))
         return 0
 
-    cdef bint prefers_gram(self) noexcept nogil:
-        """Compare the two forms' costs, supposing that this step needs as many products as the last."""
+    cdef Form best_form(self) noexcept nogil:
+        """Compare the forms' costs, supposing that this step needs as many products as the last."""
         cdef Py_ssize_t size = self.n_variables
         if size > MOST_GRAM_VARIABLES:
-            return False
+            return FACTORS
+        # Float64 ignores sparsity, so on large data it must first have been earned by slow steps.
+        if self.wants_float64 and 2 * dense_tiles_cost(self.block, size) < max(self.total_cost, 1e8):
+            return FLOAT64_GRAM
         cdef double products = self.model.products_needed
         cdef double forming = GRAM_SHARE * gram_cost(self.block, self.variables, size)
         cdef double solving = min(products * gram_product_cost(size), 2 * factorization_cost(size))
         cdef double implicit = (products + 1.5) * implicit_product_cost(self.block, self.variables, size)
-        return self.gram.precise or forming + solving < implicit
+        return GRAM if forming + solving < implicit else FACTORS
 
-    cdef int build_hessian(self, bint as_gram, double caution) except -1 nogil:
-        if as_gram and self.model.hessian is not self.gram:
+    cdef int build_hessian(self, Form form, double caution) except -1 nogil:
+        if form != FACTORS and self.model.hessian is not self.gram:
             self.model.use(self.gram)
-        elif not as_gram and self.model.hessian is not self.implicit:
+        elif form == FACTORS and self.model.hessian is not self.implicit:
             self.model.use(self.implicit)
-        self.gram_is_useful = False
+        self.gram.precise, self.gram_is_useful = form == FLOAT64_GRAM, False
         self.model.hessian.build(self.variables, self.n_variables, caution)
-        self.cost += self.gram.cost if as_gram else self.implicit.product_cost
+        self.cost += self.implicit.product_cost if form == FACTORS else self.gram.cost
         return 0
 
     cdef int minimize_model(self, double needed, double wanted, double budget) except -1 nogil:

@@ -28,11 +28,11 @@ cdef class Projection(Workspace):
         memcpy(self.before, point.loss.dual, size * sizeof(double))
         point.is_projected, self.is_feasible, self.rows_run_away = True, False, False
         self.system.choose_variables(0, True)
-        self.system.build_hessian(self.system.prefers_gram(), 0)
+        self.system.build_hessian(self.system.best_form(), 0)
         for refinement in range(MOST_REFINEMENTS):
-            if refinement == MOST_REFINEMENTS // 2 and not self.system.gram.precise:
+            if refinement == MOST_REFINEMENTS // 2 and not self.system.wants_float64:
                 self.system.use_float64()
-                self.system.build_hessian(self.system.prefers_gram(), 0)
+                self.system.build_hessian(self.system.best_form(), 0)
             self.system.minimize_model(1e-4, 1e-4, 0)
             self.system.propose_move(point)
             point.block.multiply(point.movers, point.moves, point.n_movers, point.loss.step)

@@ -38,6 +38,7 @@ cdef class Screen(Workspace):
     cdef double* dual           # the dual point of the last check, by rows
     cdef double* changes
     cdef double travelled
+    cdef bint has_moved         # in the last check
     cdef Py_ssize_t* listed     # the candidates that the last call picked out
     cdef Py_ssize_t n_listed
     cdef readonly Py_ssize_t n_unpacked
@@ -129,6 +130,7 @@ cdef class Screen(Workspace):
         for i in range(0 if width == self.n_scores else self.m):
             for k in range(self.n_scores):
                 self.dual[i * self.n_scores + k] = duals[i, width - self.n_scores + k]
+        self.has_moved = self.travelled + farthest > self.travelled
         self.travelled += farthest
         self.n_listed = 0
         for c in range(self.size):
@@ -153,6 +155,9 @@ cdef class Screen(Workspace):
                     pull = self.pull_of(candidate.feature, &products[i, point * self.n_scores])
                 if pull > least[point] * candidate.l1:
                     least[point] = pull / candidate.l1
+        for i in range(0 if self.has_moved else self.size):     # pulls that were already exact are no suspects
+            if self.candidates[i].pull > least[0] * self.candidates[i].l1:
+                alphas[:] = self.candidates[i].pull / self.candidates[i].l1
         return alphas
 
     def list_violators(self, double alpha):

@@ -14,6 +14,7 @@ from .solver import Floats, IterationCallback, Solver
 ARMIJO = 0.01
 MOST_HALVINGS = 60
 MOST_DIRECT_ROWS = 3000
+PRODUCTS_BETWEEN_INTERRUPTS = 4 * 10**9  # Ctrl-C waits for the end of a BLAS call
 PATIENCE = 20  # steps that neither lower the gap nor raise t, before giving up
 NOISE = 16 * np.finfo(np.float64).eps
 
@@ -93,8 +94,11 @@ class InteriorPointSolver(Solver):
             columns = columns - (columns @ curvature / curvature.sum())[:, None]
         root = np.sqrt(shifts)
         scaled = columns * np.sqrt(curvature) / root[:, None]
+        system = np.eye(len(curvature))
+        for part in np.array_split(scaled, 1 + scaled.size * len(system) // PRODUCTS_BETWEEN_INTERRUPTS):
+            system += part.T @ part
         try:
-            factor = cho_factor(np.eye(len(curvature)) + scaled.T @ scaled)
+            factor = cho_factor(system)
         except LinAlgError:  # rounding has swallowed the identity
             return self._steps.solve(shifts, rhs, self._direction, rtol, False)
         return (rhs / root - scaled @ cho_solve(factor, scaled.T @ (rhs / root))) / root
