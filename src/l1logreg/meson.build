@@ -5,6 +5,7 @@ py.install_sources(
   '_core.pyi',
   '_cpu.pyi',
   '_kernel_module.py',
+  'arguments.py',
   'classifier.py',
   'cross_validation.py',
   'errors.py',

@@ -53,8 +53,7 @@ def test_a_forked_child_can_fit():
 @pytest.mark.parametrize("solver", ["newton", "interior-point"])
 def test_ctrl_c_reaches_the_kernels(solver):
     script = f"""
-    import time, signal
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+
     def announce(entry):
         if entry.iteration >= 6:
             print("deep in the fit", flush=True)

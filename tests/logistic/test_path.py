@@ -100,3 +100,15 @@ def test_a_warm_start_saves_steps_and_changes_nothing(data):
     assert_optimal(l1logreg.fit_path(X, y, n_alphas=3, warm_start=cold, tol=1e-10)[0], X, y)
     with pytest.raises(ValueError, match="399 features"):
         l1logreg.fit(X[:, 1:], y, 0.1, warm_start=cold)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_class_that_separates_from_the_others_at_tiny_alphas(seed):
+    """Its curvature vanishes, and the system for the intercepts becomes singular."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(45) % 3
+    X = rng.normal(size=(45, 6)) * 10 ** rng.uniform(-2, 3, 6) + 100
+    X[:, 0] += 50 * X[:, 0].std() * (y == 2)
+    path = l1logreg.fit_path(X, y, n_alphas=10, alpha_min_ratio=1e-8)
+    assert path.converged
+    assert (np.diff([model.objective for model in path]) < 0).all()

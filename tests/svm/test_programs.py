@@ -89,6 +89,7 @@ def test_models_cross_between_the_programs(shell):
     shell("svm_classify train logistic")
     np.testing.assert_allclose(np.loadtxt("svm_predictions"), logistic.decision_function(X), rtol=1e-7)
     shell("svm_learn train")
+    assert "--decision-values" in shell("l1logreg predict svm_model train -p labels", 1).err
     shell("l1logreg predict svm_model train labels")
     assert np.loadtxt("labels").tolist() == load_model("svm_model").predict(X).tolist()
     l1logreg.fit_path(X, Y, n_alphas=2).save("path")

@@ -99,6 +99,8 @@ class Predictions:
                 raise ValueError("--mm writes numbers, but the model's labels are not numbers")
             table = self._model.classes[self._codes]
         elif values == "probabilities":
+            if not hasattr(self._model, "predict_proba"):
+                raise ValueError("this kind of model gives no probabilities; ask for --decision-values")
             table = self._model.predict_proba(self._X, **self._keywords).reshape(self._shape)
             table = table[:, :, 1] if table.shape[2] == 2 else table
         else:

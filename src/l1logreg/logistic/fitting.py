@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arguments import as_count, as_number
 from ..errors import ConvergenceWarning
 from ..labels import as_numbers
 from ..progress import ProgressBar
 from ..threads import serial_blas
 from .interior_point import InteriorPointSolver
 from .model import LogisticModel, LogisticPath
-from .options import Options, as_count, as_number, takes_options
+from .options import Options, takes_options
 from .problem import Problem
 from .solver import IterationCallback, Solver
 from .working_set import WorkingSetSolver
@@ -159,22 +160,25 @@ def absolute_alphas(alphas: list[float], solver: Solver) -> list[float]:
 
 def warn_unless_converged(models: Sequence[LogisticModel], solver: Solver) -> None:
     """Warn the caller of a public function, once, about the models that missed their tolerance."""
-    missed = [model for model in models if not model.converged]
-    if not missed:
-        return
-    first, options = missed[0], solver.options
-    if solver.separable:
+    if missed := [model for model in models if not model.converged]:
+        message = explain_misses(missed, solver.options, solver.separable)
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+def explain_misses(missed: Sequence[LogisticModel], options: Options, separable: bool) -> str:
+    """Say why the first of some models did not converge."""
+    first = missed[0]
+    shortfall = (
+        f"its duality gap is {first.gap:.3g}, above the tolerance {options.tolerance(first.objective):.3g}"
+    )
+    if separable:
         cause = (
             "the classes are separable, wholly or in part, by unpenalized features, so their coefficients "
             "grow without limit; penalize those features"
         )
+    elif first.n_iter >= options.max_iter:
+        cause = f"{shortfall}, after max_iter={options.max_iter} steps"
     else:
-        tolerance = options.tolerance(first.objective)
-        cause = f"its duality gap is {first.gap:.3g}, above the tolerance {tolerance:.3g}, "
-        out_of_steps = first.n_iter >= options.max_iter
-        cause += (
-            f"after max_iter={options.max_iter} steps" if out_of_steps else "and rounding prevents progress"
-        )
+        cause = f"{shortfall}, and rounding prevents progress"
     others = f" (nor did {len(missed) - 1} more)" if len(missed) > 1 else ""
-    message = f"the fit at alpha={first.alpha:.6g} did not converge{others}: {cause}"
-    warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    return f"the fit at alpha={first.alpha:.6g} did not converge{others}: {cause}"

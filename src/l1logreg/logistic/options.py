@@ -1,20 +1,15 @@
 """The options of a logistic fit, declared once for every function that takes them."""
 
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, fields
-from numbers import Integral, Real
-from typing import Any, Literal, TypeVar
+from dataclasses import dataclass
+from typing import Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arguments import as_count, as_number, require_one_of, takes_fields_of
 from ..labels import ClassWeight
 from ..linear_model import LinearModel
 
 SOLVERS = ("newton", "interior-point")
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,8 +73,7 @@ class Options:
         as_number(self.tol, "tol")
         as_number(self.atol, "atol")
         as_count(self.max_iter, "max_iter", least=0)
-        if self.solver not in SOLVERS:
-            raise ValueError(f"solver must be {' or '.join(map(repr, SOLVERS))}, not {self.solver!r}")
+        require_one_of(SOLVERS, self.solver, "solver")
         if not (self.warm_start is None or isinstance(self.warm_start, LinearModel)):
             raise ValueError(f"warm_start must be a fitted model or None, not {self.warm_start!r}")
 
@@ -88,30 +82,4 @@ class Options:
         return max(self.tol * objective, self.atol)
 
 
-def as_number(value: Any, name: str, most: float = np.inf) -> float:
-    """Return a finite number from 0 to `most`, or say what is wrong with it."""
-    value = value[()] if isinstance(value, np.ndarray) else value
-    if not (isinstance(value, float | Real) and 0 <= float(value) <= most and value != np.inf):
-        allowed = "a finite number, not negative" if most == np.inf else f"a number from 0 to {most:g}"
-        raise ValueError(f"{name} must be {allowed}, but is {'NaN' if value is np.nan else repr(value)}")
-    return float(value)
-
-
-def as_count(value: Any, name: str, least: int) -> int:
-    """Return a whole number of at least `least`, or say what is wrong with it."""
-    if not (isinstance(value, int | Integral) and int(value) >= least):
-        raise ValueError(f"{name} must be a whole number, at least {least}, but is {value!r}")
-    return int(value)
-
-
-def takes_options(function: Function) -> Function:
-    """Show `Options` in place of a function's `**options`, in its signature and its docstring."""
-    signature = inspect.signature(function)
-    own = [parameter for parameter in signature.parameters.values() if parameter.name != "options"]
-    shared = [
-        inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default)
-        for field in fields(Options)
-    ]
-    function.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
-    function.__doc__ = (inspect.getdoc(function) or "").replace("**options", inspect.getdoc(Options) or "")
-    return function
+takes_options = takes_fields_of(Options)

@@ -7,8 +7,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from ..arguments import as_number
 from ..errors import ConvergenceWarning
-from ..logistic.options import as_number
 from ..threads import serial_blas
 from .descent import Point, Solver, Step
 from .lbfgs import LbfgsSolver

@@ -1,12 +1,11 @@
 """The options of an NCA fit, declared once for every function that takes them."""
 
-import inspect
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from numpy.typing import ArrayLike
 
-from ..logistic.options import Function, as_count, as_number
+from ..arguments import as_count, as_number, require_one_of, takes_fields_of
 
 SCALINGS = ("range", "std", None)
 SOLVERS = ("auto", "lbfgs", "sgd")
@@ -52,24 +51,11 @@ class Options:
     def __post_init__(self) -> None:
         if as_number(self.length_scale, "length_scale") == 0:
             raise ValueError("length_scale must be above 0")
-        _require_one_of(SCALINGS, self.scaling, "scaling")
-        _require_one_of(SOLVERS, self.solver, "solver")
+        require_one_of(SCALINGS, self.scaling, "scaling")
+        require_one_of(SOLVERS, self.solver, "solver")
         as_number(self.tol, "tol")
         as_count(self.max_iter, "max_iter", least=0)
         as_count(self.seed, "seed", least=0)
 
 
-def takes_options(function: Function) -> Function:
-    """Show `Options` in place of a function's `**options`, in its signature and its docstring."""
-    signature = inspect.signature(function)
-    *own, _ = signature.parameters.values()
-    parameters = [*own, *inspect.signature(Options).parameters.values()]
-    vars(function)["__signature__"] = signature.replace(parameters=parameters)
-    function.__doc__ = str(inspect.getdoc(function)).replace("**options", str(inspect.getdoc(Options)))
-    return function
-
-
-def _require_one_of(allowed: tuple[str | None, ...], value: Any, name: str) -> None:
-    if not isinstance(value, str | None) or value not in allowed:
-        *others, last = map(repr, allowed)
-        raise ValueError(f"{name} must be {', '.join(others)} or {last}, not {value!r}")
+takes_options = takes_fields_of(Options)

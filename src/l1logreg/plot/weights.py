@@ -9,8 +9,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
+from ..arguments import as_count
 from ..logistic.model import LogisticPath
-from ..logistic.options import as_count
 from .axes import PLAIN, alpha_axis, axes_or_new, require, short_name
 
 # More lines than these cannot be told apart, and would only make the picture slow and its file large.

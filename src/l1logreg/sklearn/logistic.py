@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..arguments import as_number, require_one_of
 from ..labels import ClassWeight, Labels, training_labels
-from ..logistic.fitting import new_solver
+from ..logistic.fitting import explain_misses, new_solver
 from ..logistic.model import LogisticModel
-from ..logistic.options import SOLVERS, Options, as_number
+from ..logistic.options import SOLVERS, Options
 from ..logistic.problem import Problem
 from ..progress import ProgressBar
 from ..threads import serial_blas
@@ -34,10 +35,8 @@ class LogisticEstimator(ProbabilityMixin, LinearEstimator):
 
     def _options(self, X: Any, labels: Labels, **more: Any) -> Options:
         """Return the options for a fit to `labels.codes`."""
-        if self.penalty not in PENALTIES:
-            raise ValueError(f"penalty must be one of {PENALTIES}, not {self.penalty!r}")
-        if self.solver not in SOLVERS + THEIR_SOLVERS:
-            raise ValueError(f"solver must be one of {SOLVERS + THEIR_SOLVERS}, not {self.solver!r}")
+        require_one_of(PENALTIES, self.penalty, "penalty")
+        require_one_of(SOLVERS + THEIR_SOLVERS, self.solver, "solver")
         return Options(
             standardize=self.standardize,
             fit_intercept=self.fit_intercept,
@@ -62,30 +61,18 @@ class LogisticEstimator(ProbabilityMixin, LinearEstimator):
         with serial_blas, ProgressBar(options.verbose, "fit", unit="step") as bar:
             solver = new_solver(Problem(X, labels.codes, options))
             model = solver.solve(alpha, lambda step: bar.advance_to(step.iteration, f"gap {step.gap:.1e}"))
-        if solver.separable:
-            warn_not_converged(
-                "the fit did not converge: the classes are separable, wholly or in part, by unpenalized "
-                "features, so their coefficients grow without limit; penalize those features",
-                stacklevel=3,
-            )
-        else:
-            model = replace(model, converged=self._meets_tolerance(model, X))
-            self._warn_of_gaps([model, *of_folds], X, stacklevel=4)
-        return replace(model, classes=labels.classes)
+        self._warn_of_misses([model, *of_folds], X, options, solver.separable, stacklevel=4)
+        converged = self._meets_tolerance(model, X) and not solver.separable
+        return replace(model, classes=labels.classes, converged=converged)
 
     def _meets_tolerance(self, model: LogisticModel, X: Any) -> bool:
         return model.gap <= tolerances(self.tol, X)[1] * model.objective
 
-    def _warn_of_gaps(self, models: Sequence[LogisticModel], X: Any, stacklevel: int) -> None:
-        for model in models:
-            if not self._meets_tolerance(model, X):
-                remedy = "max_iter" if model.n_iter >= self.max_iter else "tol or the penalty"
-                message = (
-                    f"the fit at alpha={model.alpha:.6g} did not converge: its duality gap is "
-                    f"{model.gap:.3g} after {model.n_iter} steps; increase {remedy}"
-                )
-                warn_not_converged(message, stacklevel)
-                return
+    def _warn_of_misses(
+        self, models: Sequence[LogisticModel], X: Any, options: Options, separable: bool, stacklevel: int
+    ) -> None:
+        if missed := [model for model in models if separable or not self._meets_tolerance(model, X)]:
+            warn_not_converged(explain_misses(missed, options, separable), stacklevel)
 
 
 class L1LogisticRegression(LogisticEstimator):

@@ -11,13 +11,14 @@ from sklearn.metrics import get_scorer
 from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_is_fitted
 
+from ..arguments import as_count, as_number
 from ..cross_validation import TIE
 from ..folds import Fold, Rows, make_folds
 from ..labels import ClassWeight, as_sample_weights, training_labels
 from ..logistic.fitting import alpha_grid
 from ..logistic.fold_paths import FoldPaths
 from ..logistic.model import LogisticModel
-from ..logistic.options import Options, as_count, as_number
+from ..logistic.options import Options
 from ..matrix import Coefficients
 from ..threads import serial_blas
 from .base import Floats, iteration_counts
@@ -161,7 +162,8 @@ class L1LogisticRegressionCV(LogisticEstimator):
         else:
             choices = [_best(of_fold) for of_fold in scores]
             chosen = [fitted[ratio][alpha] for fitted, (ratio, alpha) in zip(models, choices, strict=True)]
-            self._warn_of_gaps(paths.unconverged, X, stacklevel=3)
+            solver = paths.solver
+            self._warn_of_misses(paths.unconverged, X, solver.options, solver.separable, stacklevel=3)
             self._adopt(_mean_model(chosen, labels.classes))
         self._fold_models, self.alphas_, self.Cs_ = models, alphas, Cs
         self.l1_ratios_ = np.array(given_ratios)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arguments import as_count, as_number
 from ..classifier import Iteration
 from ..errors import ConvergenceWarning
 from ..labels import ClassWeight, as_numbers, as_sample_weights, training_labels
-from ..logistic.options import as_count, as_number
 from ..matrix import as_training_matrix
 from ..progress import ProgressBar
 from .certificate import Goal
