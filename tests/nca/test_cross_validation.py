@@ -34,7 +34,7 @@ def test_the_worked_example_selects_its_two_features():
 
 def test_the_default_grid_surrounds_the_default_alpha():
     search = cross_validate_nca(*crossed_classes(0, n_noise=30))
-    assert_allclose(search.alphas[[0, -1]], [16 / 200, 1 / 1600])
+    assert_allclose(search.alphas[[0, -1]], [32 / 200, 1 / 800])
     assert search.model.support.tolist()[:2] == [0, 1] and search.n_selected[0] == 0
 
 

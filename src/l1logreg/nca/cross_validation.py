@@ -21,7 +21,7 @@ from .neighbours import Floats
 from .options import Options, takes_options
 from .problem import Problem
 
-DEFAULT_GRID = 2 ** np.arange(4, -3.1, -0.5)  # times 1/m
+DEFAULT_GRID = 2 ** np.arange(5, -2.1, -0.5)  # times 1/m; lower down, fits are slow and mostly fit noise
 
 
 @takes_options
@@ -45,7 +45,7 @@ def cross_validate_nca(
     ----------
     X, y : as for `fit_nca`
     alphas : array-like, optional
-        In any order. By default, 15 values spaced evenly in logarithm from 16/m down to 1/(8m).
+        In any order. By default, 15 values spaced evenly in logarithm from 32/m down to 1/(4m).
     cv : int, splitter or iterable
         A number of stratified, shuffled folds; a scikit-learn splitter; or pairs (training rows,
         held-out rows), each as indices or as a mask.
