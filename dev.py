@@ -70,8 +70,7 @@ def lint(arguments: list[str]) -> None:
     environment.run("mypy")
 
 
-def sanitize(arguments: list[str]) -> None:
-    """run the tests on a bounds-checked build under GCC's AddressSanitizer"""
+def sanitized_environment() -> Environment:
     options = ("-Dboundscheck=true", "-Db_sanitize=address", "-Ddebug=true", "-Doptimization=1")
     environment = Environment("sanitized", "[test]", *options, "-Dvector_builds=avx512")
     runtimes = [
@@ -79,7 +78,18 @@ def sanitize(arguments: list[str]) -> None:
         for name in ("libasan.so", "libstdc++.so")
     ]
     environment.variables |= {"LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": "detect_leaks=0"}
-    environment.run("python", "-m", "pytest", "--capture=sys", *arguments)
+    environment.variables["PYTHONMALLOC"] = "malloc"  # or small buffers would hide in Python's own pools
+    return environment
+
+
+def sanitize(arguments: list[str]) -> None:
+    """run the tests on a bounds-checked build under GCC's AddressSanitizer"""
+    sanitized_environment().run("python", "-m", "pytest", "--capture=sys", *arguments)
+
+
+def fuzz(arguments: list[str]) -> None:
+    """fuzz the file readers on that build, as in `fuzz --seconds 60`"""
+    sanitized_environment().run("python", "tests/io/fuzz.py", *arguments)
 
 
 def bench(arguments: list[str]) -> None:
@@ -90,7 +100,7 @@ def bench(arguments: list[str]) -> None:
 
 
 def main() -> None:
-    tasks = {task.__name__: task for task in (example, test, lint, sanitize, bench)}
+    tasks = {task.__name__: task for task in (example, test, lint, sanitize, fuzz, bench)}
     listing = "\n".join(f"  {name:<10}{task.__doc__}" for name, task in tasks.items())
     parser = argparse.ArgumentParser(
         description=__doc__, epilog=f"tasks:\n{listing}", formatter_class=argparse.RawDescriptionHelpFormatter

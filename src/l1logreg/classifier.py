@@ -84,3 +84,15 @@ class ProbabilisticClassifier(Classifier):
     def predict_proba(self, X: Any, **options: Any) -> NDArray[np.float64]:
         """Return each row's probability of each class, in the order of `classes`."""
         return np.exp(self.class_scores(X, **options))
+
+
+def log_probabilities(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Turn decision values, of shape (m,) or (m, classes), into log-probabilities of shape (m, classes)."""
+    if scores.ndim == 1:
+        shared = np.log1p(np.exp(-np.abs(scores)))
+        return np.stack([np.minimum(-scores, 0) - shared, np.minimum(scores, 0) - shared]).T
+    shifted = scores - scores.max(axis=1, keepdims=True)
+    # Leaving the largest term's 1 to log1p keeps the digits of a probability near 1.
+    others = np.exp(shifted)
+    others[np.arange(len(scores)), scores.argmax(axis=1)] = 0
+    return shifted - np.log1p(others.sum(axis=1, keepdims=True))

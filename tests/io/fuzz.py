@@ -1,4 +1,4 @@
-"""Fuzz the readers: `python tests/io/fuzz.py --seconds 60`. docs/formats.md has the AddressSanitizer run.
+"""Fuzz the readers: `python3 dev.py fuzz --seconds 60` runs this under AddressSanitizer.
 
 A mutated file must raise FormatError or give a valid matrix, and the outcome must not depend on where
 chunks are cut or on the number of threads. What is read must also survive being written and read again.

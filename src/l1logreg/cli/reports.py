@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..classifier import Iteration
+from ..cross_validation import CrossValidation
 from ..logistic.model import LogisticModel, LogisticPath
 from ..measures import Evaluation
 from ..tables import format_table
@@ -116,3 +117,8 @@ def _strict(value: Any) -> Any:
         return list(map(_strict, value))
     value = value.item() if hasattr(value, "item") else value
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def curve_figures(choice: CrossValidation[Any]) -> dict[str, Any]:
+    figures = {name: getattr(choice, name).tolist() for name in ("alphas", "losses", "standard_errors")}
+    return {"folds": len(choice.fold_losses), "loss": choice.loss, "rule": choice.rule} | figures

@@ -21,7 +21,6 @@ _FIGURES = {"alpha": float, "objective": float, "converged": bool, "n_iter": int
 _SETTINGS = {"length_scale": float, "solver": str, "tol": float, "max_iter": int, "seed": int}
 _OPTIONAL_ARRAYS = ("sample_weight", "initial_weights")
 _SPARSE_PARTS = ("data", "indices", "indptr")
-_READ_BYTES = 2**20
 _LARGEST_WEIGHT = 1e150  # no fit gives more, and its square must be finite
 
 
@@ -57,7 +56,7 @@ def write(stream: IO[bytes], model: NCAModel) -> None:
 
 def read(source: Source) -> NCAModel:
     """Read a model, checking all that the kernel will rely on."""
-    content = _whole_content(source)
+    content = source.read_rest()
     try:
         with np.load(content, allow_pickle=False) as archive:
             if "l1logreg" not in archive:
@@ -69,15 +68,6 @@ def read(source: Source) -> NCAModel:
     except Exception as error:  # zip, its compressors, NumPy and JSON each have their own for bad data
         raise source.error(f"the model file is damaged or cut short: {error}") from None
     raise source.error(refusal)
-
-
-def _whole_content(source: Source) -> IO[bytes]:
-    content, space = io.BytesIO(), memoryview(bytearray(_READ_BYTES))
-    content.write(source._unread)
-    while count := source._fill(space):
-        content.write(space[:count])
-    content.seek(0)
-    return content
 
 
 def _unknown_format(metadata: dict[str, Any]) -> str:

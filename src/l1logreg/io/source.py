@@ -118,6 +118,16 @@ class Source:
         self.line += 1
         return text
 
+    def read_rest(self) -> io.BytesIO:
+        """Return all that is unread, for a binary format that must seek."""
+        content, space = io.BytesIO(), memoryview(bytearray(CHUNK_BYTES))
+        content.write(self._unread)
+        self._unread.clear()
+        while count := self._fill(space):
+            content.write(space[:count])
+        content.seek(0)
+        return content
+
     def blocks(
         self, tokenize: Callable[[Tokenizer, memoryview], Block], n_threads: int | None
     ) -> Iterator[Block]:

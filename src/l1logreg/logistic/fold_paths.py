@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..classifier import log_probabilities
 from ..folds import Floats, Fold, Rows
 from ..labels import Labels, as_sample_weights, training_labels
 from ..linear_model import as_offsets
@@ -15,7 +16,7 @@ from ..matrix import Coefficients, as_training_matrix
 from ..measures import measure_named
 from ..parallel import map_in_threads, raise_if_cancelled, share_threads
 from .fitting import new_solver
-from .model import LogisticModel, log_probabilities
+from .model import LogisticModel
 from .options import Options
 from .problem import Problem
 

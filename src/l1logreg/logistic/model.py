@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
-from ..classifier import ProbabilisticClassifier, Saveable
+from ..classifier import ProbabilisticClassifier, Saveable, log_probabilities
 from ..linear_model import LinearModel, as_offsets
 from ..matrix import Coefficients, as_matrix_like_training
 from ..tables import format_table
@@ -37,18 +37,6 @@ class LogisticModel(LinearModel, ProbabilisticClassifier):
 
     def _settings(self) -> str:
         return f"alpha={self.alpha:.6g}, "
-
-
-def log_probabilities(scores: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Turn decision values, of shape (m,) or (m, classes), into log-probabilities of shape (m, classes)."""
-    if scores.ndim == 1:
-        shared = np.log1p(np.exp(-np.abs(scores)))
-        return np.stack([np.minimum(-scores, 0) - shared, np.minimum(scores, 0) - shared]).T
-    shifted = scores - scores.max(axis=1, keepdims=True)
-    # Leaving the largest term's 1 to log1p keeps the digits of a probability near 1.
-    others = np.exp(shifted)
-    others[np.arange(len(scores)), scores.argmax(axis=1)] = 0
-    return shifted - np.log1p(others.sum(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

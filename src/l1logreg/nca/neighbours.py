@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._builds import load_kernels
-from ..logistic.model import log_probabilities
+from ..classifier import log_probabilities
 
 if TYPE_CHECKING:
     from . import _pairs as kernels

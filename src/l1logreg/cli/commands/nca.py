@@ -6,7 +6,6 @@ from typing import Any
 
 from .. import options, plotting
 from ..running import NOT_CONVERGED, SUCCESS, UsageError
-from .train import _curve_figures
 
 EXAMPLES = """The selected features are listed on standard output, numbered as in DATA.
 'l1logreg predict' applies the model.
@@ -125,7 +124,7 @@ def _report(arguments: argparse.Namespace, model: Any, search: Any) -> None:
         report = {"rows": m, "features": n, "classes": model.classes.tolist(), "selected": selected}
         report |= {name: getattr(model, name) for name in ("alpha", "objective", "converged", "n_iter")}
         if search:
-            report["cross_validation"] = _curve_figures(search)
+            report["cross_validation"] = reports.curve_figures(search)
         reports.print_json(report)
     if arguments.quiet:
         return

@@ -64,7 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
         _draw(arguments, model, choice)
     if arguments.json:
         figures = reports.problem_figures(examples, model) | reports.fit_figures(model)
-        reports.print_json(figures | ({"cross_validation": _curve_figures(choice)} if choice else {}))
+        reports.print_json(figures | ({"cross_validation": reports.curve_figures(choice)} if choice else {}))
     return fitting.status_of(model)
 
 
@@ -86,11 +86,6 @@ def _cross_validate(
     )
     log.outcome(examples, choice.model, time.perf_counter() - start)
     return choice
-
-
-def _curve_figures(choice: "CrossValidation[LogisticModel]") -> dict[str, Any]:
-    figures = {name: getattr(choice, name).tolist() for name in ("alphas", "losses", "standard_errors")}
-    return {"folds": len(choice.fold_losses), "loss": choice.loss, "rule": choice.rule} | figures
 
 
 def _draw(
