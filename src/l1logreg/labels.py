@@ -42,7 +42,8 @@ def training_labels(
 
 def as_labels(y: ArrayLike, n_rows: int | None = None, name: str = "y") -> NDArray[Any]:
     """Return labels as a vector, refusing missing values and a length other than `n_rows`."""
-    labels = np.asarray(y)
+    # A class file in coordinate form is read as a sparse matrix.
+    labels = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
     if labels.dtype.kind in "US" and isinstance(y, list | tuple):
         labels = np.asarray(y, dtype=object)  # or NumPy would turn a NaN among strings into "nan"
     labels = _as_vector(labels, n_rows, name)

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from scipy.special import expit, softmax
 from sklearn import metrics
 
@@ -59,6 +60,16 @@ def test_predictions_and_losses(n_classes):
     }
     assert {name: model.loss(X, y, name, sample_weight=weights) for name in expected} == pytest.approx(
         expected
+    )
+
+
+@pytest.mark.parametrize("shape", [(-1, 1), (1, -1)])
+@pytest.mark.parametrize("container", [np.array, sp.csc_array])
+def test_labels_as_a_class_file_holds_them(data, shape, container):
+    X, y = data
+    assert (
+        l1logreg.fit(X, container(y.reshape(shape)), 0.01).coef.tolist()
+        == l1logreg.fit(X, y, 0.01).coef.tolist()
     )
 
 
