@@ -59,7 +59,7 @@ __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("plot", "sklearn"):  # the extras, which `import *` must not need
+    if name in ("dask", "plot", "sklearn"):  # the extras, which `import *` must not need
         return import_module(f".{name}", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

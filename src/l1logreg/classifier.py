@@ -67,7 +67,7 @@ class Classifier(Saveable, ABC):
         measure = measure_named(loss)
         if loss in ("quadratic", "logloss") and not isinstance(self, ProbabilisticClassifier):
             raise ValueError(f"{loss!r} needs probabilities, which a {type(self).__name__} does not give")
-        scores = self.class_scores(X, **options)
+        scores = np.asarray(self.class_scores(X, **options))  # computes lazy scores
         codes = codes_among(self.classes, as_labels(y, len(scores)))
         if len(codes) == 0:
             raise ValueError("X has no rows")

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .classifier import Classifier, Iteration
 from .labels import as_numbers
-from .matrix import Coefficients, as_matrix_like_training
+from .matrix import Coefficients, as_matrix_like_training, lazy_on_dask
 from .tables import format_table, printable
 
 SUMMARY_FEATURES = 20
@@ -59,6 +59,7 @@ class LinearModel(Classifier):
     def n_features(self) -> int:
         return self.coefficients.n_features
 
+    @lazy_on_dask
     def decision_function(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:
         """Return `X @ coef.T + intercept + offset`. For two classes, above 0 means the positive one."""
         scores = as_matrix_like_training(X, self.n_features, self.feature_names).multiply(self.coefficients)
@@ -67,10 +68,12 @@ class LinearModel(Classifier):
             scores += as_offsets(offset, *scores.shape)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
+    @lazy_on_dask
     def class_scores(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:
         scores = self.decision_function(X, offset=offset)
         return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
 
+    @lazy_on_dask
     def predict(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[Any]:
         """Return the predicted label of each row."""
         scores = self.decision_function(X, offset=offset)

@@ -8,6 +8,7 @@ py.install_sources(
   'arguments.py',
   'classifier.py',
   'cross_validation.py',
+  'dask.py',
   'errors.py',
   'folds.py',
   'labels.py',

@@ -1,5 +1,6 @@
 """The one test that every kind of `Matrix` passes."""
 
+import dask.array as da
 import numpy as np
 import pytest
 
@@ -8,6 +9,16 @@ from logistic_oracle import STORAGES
 from mapped_sources import MAPPED
 
 SHAPES = {"small": (7, 5, 0.6), "threaded": (1500, 700, 0.4), "very wide": (9, 140_000, 0.02)}
+
+
+def in_dask_blocks(storage, n_blocks):
+    return lambda X: da.from_array(X, chunks=(-(-len(X) // n_blocks), -1)).map_blocks(STORAGES[storage])
+
+
+SOURCES = STORAGES | {
+    f"dask-{storage}": in_dask_blocks(storage, n_blocks)
+    for storage, n_blocks in {"C": 9, "F": 2, "csr": 3, "csc": 2}.items()
+}
 
 
 @pytest.fixture(scope="module", params=SHAPES)
@@ -19,11 +30,11 @@ def whole(request):
     return X
 
 
-@pytest.fixture(params=[(name, subset) for name in STORAGES | MAPPED for subset in (False, True)], ids=str)
+@pytest.fixture(params=[(name, subset) for name in SOURCES | MAPPED for subset in (False, True)], ids=str)
 def pair(request, whole, tmp_path):
     """A matrix, and the same as a dense array."""
     storage, is_subset = request.param
-    stored = MAPPED[storage](whole, tmp_path) if storage in MAPPED else STORAGES[storage](whole)
+    stored = MAPPED[storage](whole, tmp_path) if storage in MAPPED else SOURCES[storage](whole)
     matrix, rows = as_matrix(stored), np.flatnonzero(np.arange(len(whole)) % 3 != 1)
     return (matrix.take_rows(rows), whole[rows]) if is_subset else (matrix, whole)
 

@@ -54,10 +54,10 @@ class FoldPaths:
 
     def for_each(self, job: Callable[[int], Result], n_folds: int) -> list[Result]:
         """Return `job(number)` for each fold, sharing the threads among them."""
-        work = self._matrix.n_entries * self.solver.problem.n_scores
-        at_once = n_folds if work >= ENTRIES_FOR_THREADS else 1
+        work, meeting = self._matrix.n_entries * self.solver.problem.n_scores, self._matrix.meeting
+        at_once = n_folds if work >= ENTRIES_FOR_THREADS or meeting else 1
         n_workers, self._matrix.n_threads = share_threads(self._n_threads, at_once)
-        results = map_in_threads(job, range(n_folds), n_workers)
+        results = meeting.map(job, n_folds) if meeting else map_in_threads(job, range(n_folds), n_workers)
         self.unconverged.sort(key=lambda model: (-model.alpha, model.gap))  # whichever fold came first
         return results
 

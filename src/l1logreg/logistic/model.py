@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..classifier import ProbabilisticClassifier, Saveable, log_probabilities
 from ..linear_model import LinearModel, as_offsets
-from ..matrix import Coefficients, as_matrix_like_training
+from ..matrix import Coefficients, as_matrix_like_training, lazy_on_dask
 from ..tables import format_table
 
 
@@ -32,6 +32,7 @@ class LogisticModel(LinearModel, ProbabilisticClassifier):
     alpha: float = np.nan
     alpha_max: float = np.nan
 
+    @lazy_on_dask
     def class_scores(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:
         return log_probabilities(self.decision_function(X, offset=offset))
 
@@ -98,6 +99,7 @@ class LogisticPath(Saveable, Sequence[LogisticModel]):
         """Whether every point met the tolerance."""
         return all(model.converged for model in self.models)
 
+    @lazy_on_dask
     def decision_function(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:
         """Return every model's decision values from one pass over X: (m, alphas) or (m, alphas, classes)."""
         matrix = as_matrix_like_training(X, self.n_features, self.feature_names)
@@ -107,11 +109,13 @@ class LogisticPath(Saveable, Sequence[LogisticModel]):
             scores += as_offsets(offset, len(scores), self._n_scores)[:, None, :]
         return scores[:, :, 0] if self._n_scores == 1 else scores
 
+    @lazy_on_dask
     def predict(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[Any]:
         """Return every model's predicted labels, of shape (m, alphas)."""
         scores = self.decision_function(X, offset=offset)
         return self.classes.take(scores > 0 if scores.ndim == 2 else scores.argmax(axis=2))
 
+    @lazy_on_dask
     def predict_log_proba(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:
         """Return every model's log-probabilities, of shape (m, alphas, classes)."""
         scores = self.decision_function(X, offset=offset)

@@ -12,10 +12,10 @@ from .model import LogisticModel
 from .problem import Problem
 from .solver import Floats, IterationCallback, Solver
 
-# A round packs at most this many violators, or this multiple of the selected columns. Where packing
-# takes a whole pass, it takes more at a time, and those that come near to violating too.
+# A round packs at most this many violators, or this multiple of the selected columns. Where more
+# columns come for the same price, it takes more at a time, and those that come near to violating too.
 FIRST_COLUMNS, GROWTH = 48, 2
-EAGER_FIRST_COLUMNS, EAGER_GROWTH, NEARLY = 256, 3, 0.75
+EAGER_GROWTH, NEARLY = 3, 0.75
 
 # While violators keep coming the set is wrong, and solving tightly on it is waste. A round then shrinks
 # the gap by at most this factor. Its steps may cost so many passes, or more when no violator is known.
@@ -24,7 +24,6 @@ PASSES_WHILE_GROWING, PASSES_WHEN_SETTLED = 2, 6
 
 # Rough nanoseconds, on the scale of the kernels' own estimates.
 ROUND_COST = 30_000
-SPARSE_ENTRY_COST, DENSE_ENTRY_COST = 0.6, 0.2
 
 ALPHAS_A_PASS = 8  # a vector register's worth, which one pass checks for little more than one
 
@@ -135,15 +134,15 @@ class WorkingSetSolver(Solver):
         if not self._screen.list_violators(alpha):
             return
         limit = max(FIRST_COLUMNS, GROWTH * self.newton.n_nonzero)
-        if not self.matrix.reads_columns:
+        if self.matrix.cheap_columns > FIRST_COLUMNS:
             self._screen.list_violators(NEARLY * alpha)
-            limit = max(EAGER_FIRST_COLUMNS, EAGER_GROWTH * self.newton.n_nonzero)
+            limit = max(self.matrix.cheap_columns, EAGER_GROWTH * self.newton.n_nonzero)
         self._pack(self._screen.take_worst(limit))
 
     def _pass_cost(self) -> float:
         if not self._screen.n_unpacked:
             return np.inf
-        cost = self.matrix.n_entries * (SPARSE_ENTRY_COST if self.matrix.is_sparse else DENSE_ENTRY_COST)
+        cost = self.matrix.pass_cost
         if not self.matrix.reads_columns:
             return ROUND_COST + 3 * cost  # packing takes whole passes too
         # Screening drops the shortest columns, so the entries left fall more slowly than the columns.

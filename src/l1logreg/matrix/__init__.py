@@ -3,6 +3,7 @@
 from .coefficients import Coefficients
 from .conversion import as_matrix, as_matrix_like_training, as_training_matrix, require_features
 from .interface import Columns, Matrix
+from .lazy import lazy_on_dask
 
 __all__ = [
     "Coefficients",
@@ -11,5 +12,6 @@ __all__ = [
     "as_matrix",
     "as_matrix_like_training",
     "as_training_matrix",
+    "lazy_on_dask",
     "require_features",
 ]

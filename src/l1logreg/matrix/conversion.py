@@ -10,6 +10,7 @@ from ..memory import memory_shortage
 from ..threads import thread_count
 from .in_memory import InMemoryMatrix, has_contiguous_rows
 from .interface import Matrix
+from .lazy import is_dask_array
 from .tiled import TiledMatrix, is_mapped
 
 MAX_ROWS = 2**31 - 1  # packed columns hold int32 rows
@@ -23,6 +24,10 @@ def as_matrix(X: Any, n_threads: int | None = None) -> Matrix:
     """Wrap an array, sparse matrix, data frame or nested list. A `Matrix` is returned as it is."""
     if isinstance(X, Matrix):
         return X
+    if is_dask_array(X):
+        from .on_cluster import DaskMatrix  # imports Dask, which is optional
+
+        return DaskMatrix(X, thread_count(n_threads))
     names = _column_names(X)
     if hasattr(X, "columns") and hasattr(X, "sparse"):  # pandas has this only if every column is sparse
         X = _sparse_frame(X)

@@ -10,9 +10,14 @@ from .coefficients import Coefficients
 
 if TYPE_CHECKING:
     from .._core import Storage
+    from .meeting import Meeting
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
+
+# Rough nanoseconds, on the scale of the kernels' own estimates.
+SPARSE_ENTRY_COST, DENSE_ENTRY_COST = 0.6, 0.2
+CHEAP_COLUMNS_FROM_ROWS = 256
 
 
 class Columns(NamedTuple):
@@ -36,6 +41,18 @@ class Matrix(ABC):
     """Whether a few columns can be read for less than the price of a whole pass."""
     feature_names: tuple[str, ...] | None = None
     n_threads: int = 1
+    meeting: "Meeting | None" = None
+    """Where passes are dear, what runs jobs such as folds so that they share them."""
+
+    @property
+    def pass_cost(self) -> float:
+        """Rough nanoseconds for one pass."""
+        return self.n_entries * (SPARSE_ENTRY_COST if self.is_sparse else DENSE_ENTRY_COST)
+
+    @property
+    def cheap_columns(self) -> int:
+        """How many columns `take_columns` gives for little more than the price of one."""
+        return 0 if self.reads_columns else CHEAP_COLUMNS_FROM_ROWS
 
     @abstractmethod
     def survey(self, vectors: Floats) -> tuple[Floats, Floats]:
@@ -84,6 +101,14 @@ class RowSubset(Matrix):
             whole.reads_columns,
         )
         self.feature_names, self.n_threads = whole.feature_names, whole.n_threads
+
+    @property
+    def pass_cost(self) -> float:
+        return self._whole.pass_cost
+
+    @property
+    def cheap_columns(self) -> int:
+        return self._whole.cheap_columns
 
     def survey(self, vectors: Floats) -> tuple[Floats, Floats]:
         return self._whole.survey(self._padded(vectors))

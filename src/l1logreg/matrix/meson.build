@@ -5,6 +5,10 @@ py.install_sources(
   'entries.py',
   'in_memory.py',
   'interface.py',
+  'lazy.py',
+  'meeting.py',
+  'on_cluster.py',
+  'row_blocks.py',
   'tiled.py',
   subdir: 'l1logreg/matrix',
 )
