@@ -2,11 +2,14 @@
 
 The dense case races dask-glm's l1 solvers (`pip install dask-glm`) to an objective within 1e-6 of the
 certified optimum. It has no intercept, since dask-glm would penalize one. Each peer runs once, and its
-iterates are judged afterwards, so it pays for no stopping rule. With `--data`, imdb's passes are counted.
+iterates are judged afterwards, so it pays for no stopping rule. Its `lbfgs` is left out, since it raises
+an error on an l1 penalty. With `--data`, imdb's passes are counted.
 """
 
 import argparse
 import logging
+import resource
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -18,9 +21,10 @@ from unittest import mock
 import dask
 import dask.array as da
 import numpy as np
+import psutil
 from distributed import Client, LocalCluster, wait
 from distributed.sizeof import safe_sizeof
-from scipy import optimize, sparse
+from scipy import sparse
 
 import l1logreg
 from bench import synthetic
@@ -29,6 +33,7 @@ from l1logreg.matrix import row_blocks
 
 ACCURACY = 1e-6
 N_BLOCKS = 8
+ADMM_RHO_A_ROW = 0.03
 COLUMNS, RELEVANT_COLUMNS = 200, 20
 
 
@@ -115,14 +120,11 @@ def peer_iterates(solver: str, X: Any, y: Any, alpha: float, cap: float) -> tupl
         def proximal_operator(self, beta: Any, t: float) -> Any:
             return record(super().proximal_operator(beta, t))
 
-    def recorded_lbfgs(*arguments: Any, iprint: int, **options: Any) -> Any:
-        return optimize.fmin_l_bfgs_b(*arguments, callback=record, factr=0, **options)
-
     # Its loss is a sum. ADMM's default rho of 1 suits a few rows, so it grows with a block's.
-    admm = {"abstol": 0, "reltol": 0, "rho": 0.03 * len(X) / N_BLOCKS}
+    admm = {"abstol": 0, "reltol": 0, "rho": ADMM_RHO_A_ROW * len(X) / N_BLOCKS}
     options = {"normalize": False, "max_iter": 10**6} | (admm if solver == "admm" else {"tol": 0})
     start = time.perf_counter()
-    with suppress(TimeoutError), mock.patch.object(algorithms, "fmin_l_bfgs_b", recorded_lbfgs):
+    with suppress(TimeoutError):
         getattr(algorithms, solver)(X, y, regularizer=RecordedL1(), lamduh=alpha * len(X), **options)
     seconds = time.perf_counter() - start
     return np.array(times), np.column_stack(dask.compute(*iterates)), seconds
@@ -131,8 +133,11 @@ def peer_iterates(solver: str, X: Any, y: Any, alpha: float, cap: float) -> tupl
 def race(rows: int, ratio: float, solvers: list[str], cap: float) -> None:
     X, y = dense_data(rows)
     alpha = ratio * l1logreg.alpha_max(X, y, fit_intercept=False)
+    resident = psutil.Process().memory_info().rss
     runs = [measure(f"dense {X.shape}", l1logreg.fit, X, y, alpha, fit_intercept=False) for _ in range(2)]
     model, ours = min(runs, key=lambda run: run[1])
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(f"    the driver's memory rose by at most {(peak - resident) / 1e6:.0f} MB")
     reached = objectives(X, y, alpha, model.coef[:, None])[0]
     print(f"    objective {reached:.10f}, certified within {model.gap / reached:.1e}")
     for solver in solvers:
@@ -166,8 +171,8 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="the folder that holds imdb.npz")
     parser.add_argument("--rows", type=int, default=1_000_000, help="of the dense case; 0 skips it")
     parser.add_argument("--ratio", type=float, default=0.01, help="alpha, as a multiple of alpha_max")
-    parser.add_argument("--peers", nargs="*", default=["lbfgs", "proximal_grad", "admm"])
-    parser.add_argument("--cap", type=float, default=35, help="seconds for each peer")
+    parser.add_argument("--peers", nargs="*", default=["proximal_grad", "admm"])
+    parser.add_argument("--cap", type=float, default=55, help="seconds for each peer")
     arguments = parser.parse_args()
     cluster = LocalCluster(
         n_workers=2,

@@ -133,10 +133,13 @@ class WorkingSetSolver(Solver):
     def _pack_violators(self, alpha: float) -> None:
         if not self._screen.list_violators(alpha):
             return
-        limit = max(FIRST_COLUMNS, GROWTH * self.newton.n_nonzero)
-        if self.matrix.cheap_columns > FIRST_COLUMNS:
+        cheap, selected = self.matrix.cheap_columns, self.newton.n_nonzero
+        limit = max(FIRST_COLUMNS, GROWTH * selected)
+        if cheap > FIRST_COLUMNS:
             self._screen.list_violators(NEARLY * alpha)
-            limit = max(self.matrix.cheap_columns, EAGER_GROWTH * self.newton.n_nonzero)
+            limit = max(cheap, EAGER_GROWTH * selected)
+        elif cheap:  # a few columns cost as much as a pass, so another round is better than wrong ones
+            limit = max(cheap, selected)
         self._pack(self._screen.take_worst(limit))
 
     def _pass_cost(self) -> float:

@@ -51,7 +51,7 @@ class Matrix(ABC):
 
     @property
     def cheap_columns(self) -> int:
-        """How many columns `take_columns` gives for little more than the price of one."""
+        """How many columns cost about as much to take as the pass that finds them; 0 if none is needed."""
         return 0 if self.reads_columns else CHEAP_COLUMNS_FROM_ROWS
 
     @abstractmethod

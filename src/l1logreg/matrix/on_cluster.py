@@ -18,6 +18,7 @@ from .row_blocks import RowBlocks
 LATENCY, TASK_COST, BYTE_COST = 30e6, 2e6, 2.0
 # Violators are much longer than the average sparse column, so that average cannot be trusted further.
 MOST_CHEAP_COLUMNS = 2048
+LEAST_CHEAP_COLUMNS = 16
 DENSE_ENTRY_BYTES, SPARSE_ENTRY_BYTES = 8, 12
 
 Moments = tuple[float, Floats, Floats]  # some rows' total weight, and each column's mean and variance
@@ -45,7 +46,7 @@ class DaskMatrix(Matrix):
     @property
     def cheap_columns(self) -> int:
         column_cost = BYTE_COST * self._entry_bytes * max(self.n_entries / self.shape[1], 1)
-        return min(int(self.pass_cost / column_cost), MOST_CHEAP_COLUMNS)
+        return int(np.clip(self.pass_cost / column_cost, LEAST_CHEAP_COLUMNS, MOST_CHEAP_COLUMNS))
 
     def survey(self, vectors: Floats) -> tuple[Floats, Floats]:
         return self.meeting.ask(self._passes.survey, vectors)
