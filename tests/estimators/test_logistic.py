@@ -108,8 +108,6 @@ def test_parameters_reach_the_solver(parameters, alpha, options):
     ids=str,
 )
 def test_cv_matches_scikit_learn(parameters, n_classes):
-    if "use_legacy_attributes" not in LogisticRegressionCV().get_params():
-        pytest.skip("this scikit-learn has other shapes than 1.9")
     X, y = problem(n_classes)
     parameters = {"Cs": [0.15, 0.6, 3.0], "cv": 4, "use_legacy_attributes": True} | parameters | SAGA
     expected = theirs(LogisticRegressionCV(**{"scoring": None} | parameters), X, y, sample_weight=WEIGHTS)

@@ -102,7 +102,7 @@ def objects(*items):
         objects(np.int16(1), np.float32(2.5)),
         objects(np.str_("a"), np.str_("b")),
         objects(("a", 1), ("a", (2.0, b"x"))),
-        objects(datetime.date(2020, 1, 1), datetime.datetime(2020, 1, 2, tzinfo=datetime.timezone.utc)),
+        objects(datetime.date(2020, 1, 1), datetime.datetime(2020, 1, 2, tzinfo=datetime.UTC)),
         objects(datetime.time(1, 2), datetime.timedelta(1, 2, 3)),
         objects(Decimal("0.10"), Fraction(1, 3)),
         objects(UUID(int=1), UUID(int=2)),

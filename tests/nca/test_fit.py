@@ -1,5 +1,6 @@
 import _thread
 import inspect
+import os
 import signal
 import subprocess
 import sys
@@ -226,6 +227,7 @@ def test_ctrl_c_ends_an_evaluation(request):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak size from /proc")
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitizer adds memory of its own")
 def test_ten_thousand_rows_stay_under_300_megabytes():
     script = """
 import numpy, l1logreg
