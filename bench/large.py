@@ -1,4 +1,4 @@
-"""Data larger than memory: `python -m bench.large {memory,entries,mapped}`. Linux only, on one core.
+"""Data larger than memory: `python -m bench.large {memory,entries,mapped,costs}`. Linux only, on one core.
 
 `memory` and `entries` pipe an SVMlight text into `l1logreg convert`, then fit the data set. The text is
 one block of rows many times over. Nothing in the library gains from that, and it gives an exact check:
@@ -18,6 +18,7 @@ import sys
 import tempfile
 import threading
 import time
+import tracemalloc
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
@@ -31,6 +32,7 @@ from scipy.special import expit
 import l1logreg
 from bench.files import best_times
 from l1logreg.cli.main import main as command
+from l1logreg.matrix.in_memory import InMemoryMatrix
 
 MEMORY_LIMIT = 2 * 10**9
 # Under `entries`, the last 2% of the columns lie beyond entry 2^31.
@@ -38,6 +40,7 @@ ENTRIES = {"memory": math.ceil(8e9 / 12), "entries": int(1.02 * 2**31)}
 BLOCK_ROWS, COLUMNS, ROW_ENTRIES = 10_000, 50_000, 500
 ALPHA = 0.3  # of alpha_max
 DISK_BYTES_PER_ENTRY = 17
+BYTES_PER_ROW, BYTES_PER_COLUMN, BYTES_PER_PACKED_ENTRY = 120, 100, 10
 
 FIT = """
 import json, sys, time, numpy as np, l1logreg
@@ -183,12 +186,57 @@ def compare_mapped(scratch: Path, scale: float) -> None:
         compare(f"memmap of {dtype}, order {order}", array, y, partial(np.load, file, "r"))
 
 
+class MeteredMatrix(InMemoryMatrix):
+    """A CSC matrix that counts the entries which a fit's checks read, and those which it packs."""
+
+    checked = packed = 0
+
+    def correlate(self, vectors: Any, columns: Any) -> Any:
+        self.checked += self._entries_in(columns)
+        return super().correlate(vectors, columns)
+
+    def take_columns(self, columns: Any, rows: Any = None) -> Any:
+        self.packed += self._entries_in(columns)
+        return super().take_columns(columns, rows)
+
+    def _entries_in(self, columns: Any) -> int:
+        return int((self._array.indptr[columns + 1] - self._array.indptr[columns]).sum())
+
+
+def check_costs(scale: float) -> None:
+    """Compare what fits read and allocate with the cost model of docs/large-data.md."""
+    heads = "rows", "columns", "entries", "alpha", "rounds", "passes", "packed", "model MB", "peak MB"
+    print(*(f"{head:>10}" for head in heads))
+    l1logreg.fit([[-1], [1]], [0, 1], 0.05)  # imports
+    for m, n, row_entries in ((1_000_000, 1000, 10), (100_000, 50_000, 100), (20_000, 2_000_000, 400)):
+        X, y = sparse_problem(m := int(m * scale), n, row_entries)
+        X = X.tocsc()
+        X.indices = X.indices.astype(np.int32)
+        for alpha in (0.1, 0.01):
+            matrix = MeteredMatrix(X, None, 1)
+            tracemalloc.start()
+            model = l1logreg.fit(matrix, y, alpha, relative=True)
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            expected = BYTES_PER_ROW * m + BYTES_PER_COLUMN * n + BYTES_PER_PACKED_ENTRY * matrix.packed
+            cells = (
+                m,
+                n,
+                X.nnz,
+                alpha,
+                len(model.history),
+                round(1 + matrix.checked / X.nnz, 1),
+                matrix.packed,
+            )
+            print(*(f"{cell:>10}" for cell in (*cells, expected // 10**6, peak // 10**6)), flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "benchmark",
-        choices=[*ENTRIES, "mapped"],
-        help="8 GB in 2 GB of memory; over 2^31 entries, likewise; or cached maps against arrays in memory",
+        choices=[*ENTRIES, "mapped", "costs"],
+        help="8 GB in 2 GB of memory; over 2^31 entries; maps against arrays in memory; the cost model",
     )
     parser.add_argument("--scale", type=float, default=1, help="a factor on the size, for a trial")
     parser.add_argument("--scratch", help="a folder on a disk, not in memory (default: the temporary one)")
@@ -197,6 +245,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="l1logreg-large-", dir=arguments.scratch) as scratch:
         if arguments.benchmark == "mapped":
             compare_mapped(Path(scratch), arguments.scale)
+        elif arguments.benchmark == "costs":
+            check_costs(arguments.scale)
         else:
             convert_and_fit(Path(scratch), int(arguments.scale * ENTRIES[arguments.benchmark]))
 

@@ -177,6 +177,14 @@ def test_mistakes_change_nothing(shell, line, status, cause):
     assert contents() == before
 
 
+def test_a_width_beyond_memory_is_refused(shell, monkeypatch):
+    monkeypatch.setattr("os.sysconf", lambda name: 2**17)  # 17 GB, on any machine
+    assert "GB of memory" in shell("l1logreg convert - data/", 1, stdin=b"1 2147483647:1").err
+    shell("l1logreg convert train.svm data/")
+    with pytest.raises(ValueError, match="2147483647 features needs"):
+        open_dataset("data", 2**31 - 1)
+
+
 @pytest.mark.parametrize(
     "error, status, cause",
     [(KeyboardInterrupt, 130, "interrupted"), (OSError(errno.ENOSPC, "No space"), 1, "data: No space")],

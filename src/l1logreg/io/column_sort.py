@@ -60,28 +60,30 @@ class ColumnSort:
             file.flush()
             maps.append(mmap.mmap(file.fileno(), 0))
         keys, values = np.frombuffer(maps[0], np.int64), np.frombuffer(maps[1], np.float64)
-        step = RUN_ENTRIES // SAMPLE_STEP
-        splitters = np.sort(np.concatenate(self._samples))[step::step]
-        run_starts = np.array(self._run_starts)
-        cuts = np.array(
-            [
-                [start, *(start + keys[start:end].searchsorted(splitters)).tolist(), end]
-                for start, end in pairwise(self._run_starts)
-            ]
-        )
-        self._make_room(np.diff(cuts).sum(axis=0).max())
-        for starts, ends in pairwise(cuts.T):
+        cuts = self._cuts(keys)
+        self._make_room(int(np.diff(cuts.sum(axis=1, dtype=np.int64)).max()))
+        for starts, ends in pairwise(cuts):
             for run in np.flatnonzero(ends > starts):
-                part = slice(starts[run], ends[run])
-                room = slice(self._held, self._held + ends[run] - starts[run])
+                run_start = self._run_starts[run]
+                part = slice(run_start + int(starts[run]), run_start + int(ends[run]))
+                room = slice(self._held, self._held + part.stop - part.start)
                 np.right_shift(keys[part], _ROW_BITS, out=self._columns[room], casting="unsafe")
                 np.bitwise_and(keys[part], 2**_ROW_BITS - 1, out=self._rows[room], casting="unsafe")
                 self._values[room] = values[part]
                 self._held = room.stop
                 for scratch in maps:
-                    _release(scratch, run_starts[run], part)
+                    _release(scratch, run_start, part)
             if self._held:
                 yield self._sort_held()
+
+    def _cuts(self, keys: NDArray) -> NDArray:
+        """Return where each piece starts within each run, and in a last row the runs' lengths."""
+        step = RUN_ENTRIES // SAMPLE_STEP
+        splitters = np.sort(np.concatenate(self._samples))[step::step]
+        cuts = np.zeros((len(splitters) + 2, len(self._samples)), np.int32)
+        for run, (start, end) in enumerate(pairwise(self._run_starts)):
+            cuts[1:-1, run], cuts[-1, run] = keys[start:end].searchsorted(splitters), end - start
+        return cuts
 
     def _make_room(self, size: int) -> None:
         self._rows, self._columns = np.empty(size, np.int32), np.empty(size, np.int32)

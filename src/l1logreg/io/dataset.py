@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from ..errors import FormatError
+from ..memory import memory_shortage
 from . import limits
 from .files import name_of
 from .growing import narrowed
@@ -17,6 +18,7 @@ FORMAT, VERSION = "l1logreg dataset", 1
 DESCRIPTION = "dataset.json"
 ARRAY_TYPES = {"data": "<f8", "indices": "<i4", "indptr": "<i8", "labels": "<f8", "weights": "<f8"}
 FILES = (DESCRIPTION, *(f"{name}.npy" for name in ARRAY_TYPES))
+_BYTES_PER_COLUMN = 32  # the columns' starts, and their temporaries
 _LONGEST_DESCRIPTION = 2**16
 _CHECKED_TOGETHER = 2**26  # so that Ctrl-C need not wait for a whole pass
 
@@ -72,6 +74,12 @@ def open_dataset(
     return X, y
 
 
+def width_shortage(n: int) -> str | None:
+    """Return why memory cannot hold what a sparse data set keeps for its `n` columns, or else None."""
+    shortage = memory_shortage(_BYTES_PER_COLUMN * n)
+    return shortage and f"a data set of {n} features {shortage}"
+
+
 class Dataset:
     """A folder with a valid description. Its methods check the arrays that they map."""
 
@@ -87,6 +95,8 @@ class Dataset:
             raise ValueError(f"{self.name} has {n} features, not {width}")
         if not self.description.sparse:
             return self._map("data", m, n)
+        if shortage := width_shortage(width):
+            raise ValueError(f"{self.name}: {shortage}")
         values, rows = self._map("data", n_entries), self._map("indices", n_entries)
         starts = self._map("indptr", n + 1)
         # SciPy trusts both of these arrays, and would crash on either.
@@ -97,8 +107,7 @@ class Dataset:
                 raise self._damaged(f"indices.npy has a row outside 0 to {m - 1}")
         starts = np.pad(starts, (0, width - n), "edge") if width > n else starts[: width + 1]
         # The constructor would copy the rows, to widen them to the type of the starts.
-        X = sp.csc_array((m, 0))
-        X._shape = (m, width)  # type: ignore[attr-defined]
+        X = sp.csc_array((m, width))
         X.data, X.indices, X.indptr = values[: starts[-1]], rows[: starts[-1]], narrowed(starts)
         return X
 

@@ -5,16 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from ..memory import memory_shortage
 from .column_sort import ColumnSort
-from .dataset import Description
+from .dataset import Description, width_shortage
 from .dataset_folder import Draft
 from .matrix_market import entry_blocks, value_blocks
 from .matrix_market_header import Header
 from .source import Source
 from .svmlight import row_blocks
-
-_BYTES_PER_COLUMN = 32  # the columns' starts, and their temporaries in a sort
 
 
 def convert_matrix_market(
@@ -125,5 +122,5 @@ def _mirrored_blocks(
 
 
 def _require_room(source: Source, n: int) -> None:
-    if shortage := memory_shortage(_BYTES_PER_COLUMN * n):
-        raise source.error(f"a data set of {n} features {shortage}")
+    if shortage := width_shortage(n):
+        raise source.error(shortage)
