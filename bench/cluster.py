@@ -172,7 +172,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000, help="of the dense case; 0 skips it")
     parser.add_argument("--ratio", type=float, default=0.01, help="alpha, as a multiple of alpha_max")
     parser.add_argument("--peers", nargs="*", default=["proximal_grad", "admm"])
-    parser.add_argument("--cap", type=float, default=55, help="seconds for each peer")
+    parser.add_argument("--cap", type=float, default=35, help="seconds for each peer")
     arguments = parser.parse_args()
     cluster = LocalCluster(
         n_workers=2,

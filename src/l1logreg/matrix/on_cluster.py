@@ -66,7 +66,7 @@ class DaskMatrix(Matrix):
         return self.meeting.ask(self._passes.moments, weights)
 
     def to_array(self) -> Any:
-        _require_room(2 * self._entry_bytes * self.n_entries, "all of X, which this model needs at hand,")
+        _require_room(2 * self._entry_bytes * self.n_entries, "all of X, as this model must,", "fewer rows")
         parts = self._blocks.map(_to_array) or [np.empty(self.shape)]
         return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.concatenate(parts)
 
@@ -114,7 +114,8 @@ class _SharedPasses:
         n_entries = min(blocks.shape[0] * len(columns), blocks.n_entries)
         if blocks.is_sparse and n_entries * entry_bytes > free_memory():  # only then is counting worth a pass
             n_entries = int(self._column_lengths[columns].sum())
-        _require_room(n_entries * entry_bytes, f"{len(columns):,} more columns of X for the working set")
+        what = f"{len(columns):,} columns of X for the working set"
+        _require_room(n_entries * entry_bytes, what, "a larger alpha, fewer rows or folds")
 
     @cached_property
     def _column_lengths(self) -> Indices:
@@ -126,11 +127,11 @@ def free_memory() -> int:
     return min(psutil.virtual_memory().available, MEMORY_LIMIT - psutil.Process().memory_info().rss)
 
 
-def _require_room(n_bytes: int, what: str) -> None:
+def _require_room(n_bytes: int, what: str, remedy: str) -> None:
     if n_bytes > (free := free_memory()):
         raise MemoryError(
             f"fetching {what} takes {n_bytes / 1e9:,.3g} GB on the driver, which has {free / 1e9:,.3g} GB "
-            "free; use a larger alpha, fewer rows or folds, or a driver with more memory"
+            f"free; use {remedy}, or a driver with more memory"
         )
 
 

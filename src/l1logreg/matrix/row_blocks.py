@@ -109,7 +109,7 @@ def row_spans(array: Any) -> list[slice]:
 
 def keep_on_workers(*collections: Any) -> tuple[Any, ...]:
     """Persist on a cluster, whose workers can spill to disk. Without one, memory might not hold the data."""
-    return collections if _client() is None else dask.persist(*collections)
+    return collections if (client := _client()) is None else tuple(client.persist(list(collections)))
 
 
 def compute(tasks: list[Any]) -> list[Any]:
