@@ -24,7 +24,8 @@ class InteriorPointSolver(Solver):
         _refuse_what_has_no_barrier(problem)
         super().__init__(problem)
         self._null_model = self.newton.export()
-        self._pack(np.flatnonzero(self.norms))
+        _, norms = self._take_survey()
+        self._pack(np.flatnonzero(norms))
         self._steps = core.BarrierSteps(self.newton)
         n_rows = self.matrix.shape[0]
         by_rows = not self.matrix.is_sparse and n_rows < min(problem.n_features, MOST_DIRECT_ROWS)

@@ -33,9 +33,9 @@ class Solver(ABC):
         """Whether some fit found that unpenalized features separate the classes."""
         self._fit_null_model()
         self.null_dual = self.newton.dual_point()
-        self.null_gradient, self.norms = self.matrix.survey(self.null_dual)
+        self._survey: tuple[Floats, Floats] | None = self.matrix.survey(self.null_dual)
         self.dual_reach = problem.dual_reach()
-        pull = problem.penalty.largest_pull(self.null_gradient, self.norms, GRADIENT_NOISE * self.dual_reach)
+        pull = problem.penalty.largest_pull(*self._survey, GRADIENT_NOISE * self.dual_reach)
         self.alpha_max = pull / max(self.options.l1_ratio, LEAST_L1_RATIO)
 
     @abstractmethod
@@ -45,6 +45,14 @@ class Solver(ABC):
     def solve_path(self, alphas: Sequence[float]) -> Iterator[LogisticModel]:
         """Fit at descending absolute alphas. A later call may go on downwards."""
         return map(self.solve, alphas)
+
+    def _take_survey(self) -> tuple[Floats, Floats]:
+        """Return every column's gradient at the null model and its norm, and let go of them.
+
+        On wide data they are the largest arrays of a fit, and few fits need them twice.
+        """
+        survey, self._survey = self._survey or self.matrix.survey(self.null_dual), None
+        return survey
 
     def _fit_null_model(self) -> None:
         no_features = np.empty(0, np.intp)

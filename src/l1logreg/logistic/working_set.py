@@ -155,14 +155,15 @@ class WorkingSetSolver(Solver):
     def _screen_down_to(self, alpha: float) -> None:
         if alpha >= self._screened_down_to:
             return
+        gradient, norms = self._take_survey()
         if alpha == 0:  # nothing is penalized, and the certificate needs every such column packed
-            self._pack_missing(np.flatnonzero(self.norms))
+            self._pack_missing(np.flatnonzero(norms))
         self._screened_down_to = alpha
         self._screen = core.Screen(
             self.problem.penalty,
             self.null_dual,
-            self.null_gradient,
-            self.norms,
+            gradient,
+            norms,
             self.matrix.is_sparse,
             self.dual_reach,
             alpha,
