@@ -33,6 +33,8 @@ include "_kernels/newton_system.pxi"
 # What else is solved with that system
 include "_kernels/projection.pxi"
 include "_kernels/barrier.pxi"
+# The working set's products as passes, where its columns are too large to hold
+include "_kernels/remote.pxi"
 
 cdef enum:
     PATIENCE = 10   # steps without progress before turning to float64, and again before giving up

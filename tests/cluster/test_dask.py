@@ -188,16 +188,38 @@ def test_arrays_that_cannot_be_fitted():
             l1logreg.fit(blocks, y, 0.01)
 
 
-def test_columns_too_large_for_the_driver_are_refused_before_they_travel(monkeypatch, passes):
+def test_the_interior_point_solver_refuses_columns_too_large_for_the_driver(monkeypatch, passes):
     X, y = data(n=40)
     X[10:, :20] = 0
     monkeypatch.setattr(on_cluster, "free_memory", lambda: 10_000)
     for kind in (np.asarray, sp.csr_array):
         with pytest.raises(MemoryError, match=r"columns of X for the working set takes .* on the driver"):
-            l1logreg.fit(in_blocks(X, kind), y, 0.001)
+            l1logreg.fit(in_blocks(X, kind), y, 0.001, solver="interior-point")
     assert passes["_take_columns"] == 0
     short_columns = as_matrix(in_blocks(X, sp.csr_array)).take_columns(np.arange(20))
     assert short_columns.storage.n_entries == np.count_nonzero(X[:, :20])
+
+
+@pytest.mark.parametrize(("kind", "n_fetches"), [(np.asarray, 0), (sp.csr_array, 1)])
+def test_gram_matrices_are_summed_where_columns_are_too_large(monkeypatch, passes, kind, n_fetches):
+    X, y = data(n=400)
+    monkeypatch.setattr(on_cluster, "free_memory", lambda: 10**9 * (passes["_take_columns"] < n_fetches))
+    options = {"standardize": True, "sample_weight": np.arange(len(y)) % 3, "relative": True, "tol": 1e-9}
+    assert_same_model(
+        l1logreg.fit(in_blocks(X, kind), y, 0.05, **options), l1logreg.fit(X, y, 0.05, **options)
+    )
+    assert passes["_take_columns"] == n_fetches
+    assert passes["_gram"] > 0
+
+
+def test_cross_validation_with_no_room_for_columns(monkeypatch, passes):
+    X, y = data(n=12)
+    monkeypatch.setattr(on_cluster, "free_memory", lambda: 0)
+    found, expected = (
+        l1logreg.cross_validate(source, y, 2, alphas=[0.03, 0.01]) for source in (in_blocks(X), X)
+    )
+    np.testing.assert_allclose(found.losses, expected.losses, rtol=1e-5)
+    assert passes["_take_columns"] == 0
 
 
 def test_svmlight_files_are_read_as_one(tmp_path):

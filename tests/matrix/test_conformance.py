@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from l1logreg.matrix import Coefficients, as_matrix
+from l1logreg.matrix.gram import Variables
 from logistic_oracle import STORAGES
 from mapped_sources import MAPPED
 
@@ -68,6 +69,16 @@ def test_matrix_operations(pair):
         assert_close(
             storage.combine_lines(factors, lines, 1), (X if rows is None else X[rows])[:, columns] @ factors
         )
+
+    variables = Variables(np.array([3, -1, 4, 3]), np.array([0.5, 0, 0, 0.5]), np.array([0, 0, 1, 1]))
+    roots, shifted = (
+        rng.random((m, 2, 2)),
+        np.column_stack([X[:, 3] - 0.5, np.ones(m), X[:, 4], X[:, 3] - 0.5]),
+    )
+    A, C = (shifted * roots[:, factor, variables.scores] for factor in (0, 1))
+    assert_close(
+        matrix.gram(variables, roots), np.where(np.kron(np.eye(2), np.ones((2, 2))), A.T @ A, -C.T @ C)
+    )
 
     weights = rng.random(m) * (np.arange(m) != 2)
     weights /= weights.sum()

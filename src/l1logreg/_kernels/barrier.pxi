@@ -32,9 +32,7 @@ cdef class BarrierSteps:
 
     def curvature(self):
         """Return the loss's second derivative by each row's score."""
-        curvature = np.empty(self.block.m)
-        memcpy(address_of(curvature), self.solver.loss.curvature, self.block.m * sizeof(double))
-        return curvature
+        return as_array(self.solver.loss.curvature, self.block.m)
 
     def solve(self, const double[::1] shifts, const double[::1] rhs, const double[::1] guess, double rtol, bint direct):
         """Solve (H + diag(shifts)) x = rhs: by Cholesky, or by conjugate gradients from a multiple of `guess`."""

@@ -29,6 +29,7 @@ cdef class Block(Workspace):
     cdef double* dual_by_row
     cdef int32_t* table
     cdef list sources           # keeps alive what the columns point into
+    cdef object remote          # None, or what makes the products once the entries are gone; see remote.pxi
     cdef object features        # the packed features, ascending
     cdef object slots           # and the slot of each
 
@@ -83,6 +84,9 @@ cdef class Block(Workspace):
                 self.settle(i)
         if points_into_storage:
             self.sources.append(storage)
+        return self.register(features, slots)
+
+    cdef int register(self, features, slots) except -1:
         features = np.concatenate((self.features, features))
         order = features.argsort(kind="stable")
         self.features, self.slots = features[order], np.concatenate((self.slots, slots))[order]
@@ -141,6 +145,8 @@ cdef class Block(Workspace):
         cdef int n_parts = self.threads_for_cost(cost)
         cdef Py_ssize_t piece = 1 + n_slots // (n_waves * n_parts * PIECES_FOR_A_THREAD)
         cdef Column* column
+        if self.remote is not None:
+            return correlate_remotely(self, dual, first_slot)
         if width > 1:
             self.reserve(&self.dual_by_row, self.m * width * sizeof(double))
             transpose(dual, width, self.m, self.dual_by_row)
@@ -163,6 +169,8 @@ cdef class Block(Workspace):
         """Set `scores_out` to the sum of the variables' columns times `factors`: the X w of the solver."""
         cdef Py_ssize_t a, wave, part
         cdef double cost = 0
+        if self.remote is not None:
+            return multiply_remotely(self, variables, factors, count, scores_out)
         for a in range(count):
             cost += reading_cost(self.columns + variables[a].slot)
         cdef Py_ssize_t n_waves = 1 + <Py_ssize_t>(cost / ENTRIES_BETWEEN_POLLS)

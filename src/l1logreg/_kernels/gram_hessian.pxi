@@ -52,27 +52,41 @@ cdef class GramHessian(Hessian):
     cdef char* sums
 
     cdef int compute(self) except -1 nogil:
-        cdef Py_ssize_t a, part, wave, size = self.size, m = self.loss.m
-        cdef Py_ssize_t item = sizeof(double) if self.precise else sizeof(float)
-        self.cost = gram_cost(self.block, self.variables, size)
+        cdef Py_ssize_t a, size = self.size
         self.product_cost = gram_product_cost(size)
-        self.sparse_tiles = not self.precise and (
-            sparse_tiles_cost(self.block, self.variables, size) < dense_tiles_cost(self.block, size)
-        )
         self.stride = self.state_size = (size + FLOAT_LANES - 1) // FLOAT_LANES * FLOAT_LANES
-        self.height = min(max(TILE_BYTES // (item * self.stride), 192), MOST_TILE_ROWS - 32, m) // 32 * 32 + 16
-        cdef int n_parts = self.block.threads_for_cost(self.cost / 2)
-        cdef Py_ssize_t tile_bytes = self.height * self.stride * item, sums_bytes = size * self.stride * item
         self.reserve(&self.matrix, size * self.stride * sizeof(double))
         self.reserve(&self.scratch, self.stride * sizeof(double))
-        self.reserve(&self.tiles, n_parts * tile_bytes)
-        self.reserve(&self.sums, n_parts * sums_bytes)
-        self.lay_out_strands(n_parts)
+        memset(self.matrix, 0, size * self.stride * sizeof(double))
         # Within a class, A'A and C'C nearly cancel where it is likely, so their difference gets its own roots.
         cdef double* roots = self.roots
         for a in range(0 if self.loss.shares == NULL else self.loss.size):
             roots[a] *= sqrt(max(1 - self.loss.shares[a], 0.0))
-        memset(self.matrix, 0, size * self.stride * sizeof(double))
+        if self.block.remote is None:
+            self.sum_tiles()
+        elif size > 0:
+            self.cost = self.block.cost
+            sum_gram_remotely(self)
+        for a in range(size):
+            self.diagonal[a] = max(self.matrix[a * self.stride + a], 0.0)
+            self.rounding[a] = (DOUBLE_ROUNDING if self.precise else SINGLE_ROUNDING) * self.diagonal[a]
+        return self.eliminate_intercepts()
+
+    cdef int sum_tiles(self) except -1 nogil:
+        cdef Py_ssize_t part, wave, size = self.size, m = self.loss.m
+        cdef Py_ssize_t item = sizeof(double) if self.precise else sizeof(float)
+        if size == 0:
+            return 0
+        self.cost = gram_cost(self.block, self.variables, size)
+        self.sparse_tiles = not self.precise and (
+            sparse_tiles_cost(self.block, self.variables, size) < dense_tiles_cost(self.block, size)
+        )
+        self.height = min(max(TILE_BYTES // (item * self.stride), 192), MOST_TILE_ROWS - 32, m) // 32 * 32 + 16
+        cdef int n_parts = self.block.threads_for_cost(self.cost / 2)
+        cdef Py_ssize_t tile_bytes = self.height * self.stride * item, sums_bytes = size * self.stride * item
+        self.reserve(&self.tiles, n_parts * tile_bytes)
+        self.reserve(&self.sums, n_parts * sums_bytes)
+        self.lay_out_strands(n_parts)
         cdef Py_ssize_t n_waves = 1 + <Py_ssize_t>max(
             <double>m / (n_parts * self.height * TILES_BETWEEN_FLUSHES), self.cost / (2.0 * ENTRIES_BETWEEN_POLLS)
         )
@@ -90,11 +104,7 @@ cdef class GramHessian(Hessian):
                     flush_sums(<double*>(self.sums + part * sums_bytes), size, self.stride, self.matrix)
                 else:
                     flush_sums(<float*>(self.sums + part * sums_bytes), size, self.stride, self.matrix)
-        self.unfold()
-        for a in range(size):
-            self.diagonal[a] = max(self.matrix[a * self.stride + a], 0.0)
-            self.rounding[a] = (DOUBLE_ROUNDING if self.precise else SINGLE_ROUNDING) * self.diagonal[a]
-        return self.eliminate_intercepts()
+        return self.unfold()
 
     cdef int lay_out_strands(self, int n_parts) except -1 nogil:
         cdef Py_ssize_t a, part, size = self.size

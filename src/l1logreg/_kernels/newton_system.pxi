@@ -81,6 +81,8 @@ cdef class NewtonSystem(Workspace):
     cdef Form best_form(self) noexcept nogil:
         """Compare the forms' costs, supposing that this step needs as many products as the last."""
         cdef Py_ssize_t size = self.n_variables
+        if self.block.remote is not None:   # any other form would take a pass for each product
+            return FLOAT64_GRAM if self.wants_float64 else GRAM
         if size > MOST_GRAM_VARIABLES:
             return FACTORS
         # Float64 ignores sparsity, so on large data it must first have been earned by slow steps.

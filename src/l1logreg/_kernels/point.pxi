@@ -61,9 +61,22 @@ cdef class Point(Workspace):
         """Pack more columns. Where their bounds exclude 0, `start_from` must come next."""
         cdef Py_ssize_t first_new = self.block.size
         self.block.add(storage, lines, features)
+        self.assess_from(first_new)
+
+    def let_columns_go(self, make_remote, double pass_cost):
+        """Hold no more entries of the working set; see remote.pxi. Columns then come by `add_remote_columns`."""
+        let_columns_go(self.block, make_remote, pass_cost)
+
+    def add_remote_columns(self, features):
+        cdef Py_ssize_t first_new = self.block.size
+        add_remotely(self.block, features)
+        self.assess_from(first_new)
+
+    cdef int assess_from(self, Py_ssize_t first_new) except -1:
         with nogil:
             self.block.correlate(self.loss.dual, first_new)
             self.assessment = assess(self.block, self.loss, self.loss_value)
+        return 0
 
     def set_alpha(self, double alpha):
         self.block.set_alpha(alpha)

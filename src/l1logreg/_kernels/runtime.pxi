@@ -24,6 +24,12 @@ cdef char* address_of(object array) except? NULL:
     return <char*>view.buf
 
 
+cdef object as_array(const double* values, Py_ssize_t count):
+    array = np.empty(count)
+    memcpy(address_of(array), values, count * sizeof(double))
+    return array
+
+
 cdef inline int threads_for(double n_entries, int n_threads) noexcept nogil:
     """Return how many threads are worth starting for work on `n_entries` entries."""
     return <int>max(1.0, min(<double>n_threads, n_entries / ENTRIES_FOR_A_THREAD))

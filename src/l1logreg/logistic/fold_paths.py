@@ -12,7 +12,7 @@ from ..classifier import log_probabilities
 from ..folds import Floats, Fold, Rows
 from ..labels import Labels, as_sample_weights, training_labels
 from ..linear_model import as_offsets
-from ..matrix import Coefficients, as_training_matrix
+from ..matrix import Coefficients, ColumnsTooLarge, as_training_matrix
 from ..measures import measure_named
 from ..parallel import map_in_threads, raise_if_cancelled, share_threads
 from .fitting import new_solver
@@ -107,17 +107,25 @@ class FoldPaths:
         )
         batches = [models[first : first + step] for first in range(0, len(models), step)]
         parts = [Coefficients.side_by_side([model.coefficients for model in batch]) for batch in batches]
-        support = np.unique(np.concatenate([part.support for part in parts]))
-        storage, lines = self._matrix.take_columns(support, rows.indices)
+        multiply = self._multiplier(np.unique(np.concatenate([part.support for part in parts])), rows)
         for batch, part in zip(batches, parts, strict=True):
             raise_if_cancelled()
-            chosen = lines[np.searchsorted(support, part.support)]
-            scores = storage.combine_lines(part.values, chosen, self._matrix.n_threads)
+            scores = multiply(part)
             scores += np.ravel([model.intercept for model in batch])
             scores = scores.reshape(n_rows, len(batch), n_scores)
             if self._offsets is not None:
                 scores += self._offsets[rows.indices, None, :]
             yield scores
+
+    def _multiplier(self, support: np.ndarray, rows: Rows) -> Callable[[Coefficients], Floats]:
+        """Return the product with `rows` of X, for coefficients within `support`."""
+        try:
+            storage, lines = self._matrix.take_columns(support, rows.indices)
+        except ColumnsTooLarge:
+            return self._matrix.take_rows(rows.indices).multiply
+        return lambda part: storage.combine_lines(
+            part.values, lines[np.searchsorted(support, part.support)], self._matrix.n_threads
+        )
 
 
 def _class_scores(scores: Floats, loss: str) -> Floats:

@@ -7,6 +7,7 @@ py.install_sources(
   'model.py',
   'options.py',
   'problem.py',
+  'remote_columns.py',
   'solver.py',
   'working_set.py',
   subdir: 'l1logreg/logistic',

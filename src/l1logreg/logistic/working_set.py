@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._kernel_module import core
 from ..linear_model import LinearModel
-from ..matrix import require_features
+from ..matrix import ColumnsTooLarge, require_features
 from .model import LogisticModel
 from .problem import Problem
+from .remote_columns import RemoteColumns
 from .solver import Floats, IterationCallback, Solver
 
 # A round packs at most this many violators, or this multiple of the selected columns. Where more
@@ -30,6 +33,8 @@ ALPHAS_A_PASS = 8  # a vector register's worth, which one pass checks for little
 
 class WorkingSetSolver(Solver):
     """Only `_check`, a pass, and `_pack` meet the data; every step in between is on packed columns."""
+
+    _is_remote = False
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
@@ -130,12 +135,25 @@ class WorkingSetSolver(Solver):
             return self._screen.update(np.empty((0, side_by_side.shape[1])))
         return self._screen.update(self.matrix.correlate(side_by_side, suspects))
 
+    def _pack(self, features: NDArray[np.intp]) -> None:
+        """Once the columns are too large for this process, leave them all where the data is."""
+        if not self._is_remote:
+            try:
+                return super()._pack(features)
+            except ColumnsTooLarge:
+                self.newton.let_columns_go(partial(RemoteColumns, self.problem), self.matrix.pass_cost)
+                self._is_remote = True
+        if len(features):
+            self.newton.add_remote_columns(features)
+
     def _pack_violators(self, alpha: float) -> None:
         if not self._screen.list_violators(alpha):
             return
         cheap, selected = self.matrix.cheap_columns, self.newton.n_nonzero
         limit = max(FIRST_COLUMNS, GROWTH * selected)
-        if cheap > FIRST_COLUMNS:
+        if self._is_remote:  # no column travels, and each step is several passes
+            limit = max(EAGER_GROWTH * FIRST_COLUMNS, limit)
+        elif cheap > FIRST_COLUMNS:
             self._screen.list_violators(NEARLY * alpha)
             limit = max(cheap, EAGER_GROWTH * selected)
         elif cheap:  # a few columns cost as much as a pass, so another round is better than wrong ones
@@ -170,7 +188,7 @@ class WorkingSetSolver(Solver):
             self.newton.features,
         )
 
-    def _pack_missing(self, features: np.ndarray) -> None:
+    def _pack_missing(self, features: NDArray[np.intp]) -> None:
         self._pack(np.setdiff1d(features, self.newton.features, assume_unique=True))
 
     def _warm_start(self, model: LinearModel) -> None:

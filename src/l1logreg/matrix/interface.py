@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .coefficients import Coefficients
+from .gram import Variables, sum_gram
 
 if TYPE_CHECKING:
     from .._core import Storage
@@ -18,6 +19,10 @@ Indices = NDArray[np.intp]
 # Rough nanoseconds, on the scale of the kernels' own estimates.
 SPARSE_ENTRY_COST, DENSE_ENTRY_COST = 0.6, 0.2
 CHEAP_COLUMNS_FROM_ROWS = 256
+
+
+class ColumnsTooLarge(MemoryError):
+    """Columns that are held elsewhere would not fit in this process."""
 
 
 class Columns(NamedTuple):
@@ -84,6 +89,10 @@ class Matrix(ABC):
     def to_array(self) -> Any:
         """Return the data, checked, as a NumPy array or a SciPy CSR or CSC matrix; it may be shared."""
 
+    def gram(self, variables: Variables, roots: Floats) -> Floats:
+        """Return `sum_gram` over all rows."""
+        return sum_gram(self.to_array(), variables, roots)
+
     def take_rows(self, rows: Indices) -> "Matrix":
         """Return a view of strictly ascending `rows`, without copying them."""
         return RowSubset(self, rows)
@@ -117,6 +126,8 @@ class RowSubset(Matrix):
         return self._whole.correlate(self._padded(vectors), columns)
 
     def multiply(self, coefficients: Coefficients) -> Floats:
+        if self._whole.meeting:  # scores are less to move than columns
+            return self._whole.multiply(coefficients)[self._rows]
         storage, lines = self.take_columns(coefficients.support)
         scores = storage.combine_lines(coefficients.values, lines, self.n_threads)
         return scores if np.isfinite(scores).all() else self._whole.multiply(coefficients)[self._rows]
@@ -129,6 +140,9 @@ class RowSubset(Matrix):
 
     def to_array(self) -> Any:
         return self._whole.to_array()[self._rows]
+
+    def gram(self, variables: Variables, roots: Floats) -> Floats:
+        return self._whole.gram(variables, self._padded(roots))
 
     def take_rows(self, rows: Indices) -> Matrix:
         return RowSubset(self._whole, self._rows[rows])

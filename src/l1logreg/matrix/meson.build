@@ -3,6 +3,7 @@ py.install_sources(
   'coefficients.py',
   'conversion.py',
   'entries.py',
+  'gram.py',
   'in_memory.py',
   'interface.py',
   'lazy.py',

@@ -10,7 +10,8 @@ from distributed.system import MEMORY_LIMIT
 
 from .coefficients import Coefficients
 from .conversion import as_matrix
-from .interface import Columns, Floats, Indices, Matrix
+from .gram import Variables
+from .interface import Columns, ColumnsTooLarge, Floats, Indices, Matrix
 from .meeting import Meeting
 from .row_blocks import RowBlocks
 
@@ -64,6 +65,9 @@ class DaskMatrix(Matrix):
 
     def column_moments(self, weights: Floats) -> tuple[Floats, Floats]:
         return self.meeting.ask(self._passes.moments, weights)
+
+    def gram(self, variables: Variables, roots: Floats) -> Floats:
+        return self._blocks.reduce(np.add, _gram, roots, variables=variables)
 
     def to_array(self) -> Any:
         _require_room(2 * self._entry_bytes * self.n_entries, "all of X, as this model must,", "fewer rows")
@@ -129,7 +133,7 @@ def free_memory() -> int:
 
 def _require_room(n_bytes: int, what: str, remedy: str) -> None:
     if n_bytes > (free := free_memory()):
-        raise MemoryError(
+        raise ColumnsTooLarge(
             f"fetching {what} takes {n_bytes / 1e9:,.3g} GB on the driver, which has {free / 1e9:,.3g} GB "
             f"free; use {remedy}, or a driver with more memory"
         )
@@ -152,6 +156,10 @@ def _correlate(block: Matrix, vectors: Floats, columns: Indices) -> Floats:
 
 def _multiply(block: Matrix, coefficients: Coefficients) -> Floats:
     return block.multiply(coefficients)
+
+
+def _gram(block: Matrix, roots: Floats, variables: Variables) -> Floats:
+    return block.gram(variables, roots)
 
 
 def _to_array(block: Matrix) -> Any:
