@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
 TILE_ENTRIES = 1 << 20
@@ -27,11 +26,12 @@ def sum_gram(array: Any, variables: Variables, roots: NDArray[np.float64]) -> ND
     """
     columns, shifts, scores = variables
     gram, is_ones = np.zeros((len(columns), len(columns))), columns < 0
-    lines = array.tocsr() if sp.issparse(array) else array
+    is_dense = isinstance(array, np.ndarray)
+    lines = array if is_dense else array.tocsr()
     step = max(64, TILE_ENTRIES // len(columns))
     for first in range(0, array.shape[0], step):
         chosen = lines[first : first + step][:, np.where(is_ones, 0, columns)]
-        tile = (chosen.toarray() if sp.issparse(chosen) else chosen) - shifts
+        tile = (chosen if is_dense else chosen.toarray()) - shifts
         tile[:, is_ones] = 1
         factors = [tile * root[:, scores] for root in roots[first : first + step].swapaxes(0, 1)]
         within, *between = (factor.T @ factor for factor in factors)
