@@ -177,7 +177,7 @@ def explain_misses(missed: Sequence[LogisticModel], options: Options, separable:
             "grow without limit; penalize those features"
         )
     elif first.n_iter >= options.max_iter:
-        cause = f"{shortfall}, after max_iter={options.max_iter} steps"
+        cause = f"{shortfall}, after max_iter={options.max_iter} steps; increase max_iter"
     else:
         cause = f"{shortfall}, and rounding prevents progress"
     others = f" (nor did {len(missed) - 1} more)" if len(missed) > 1 else ""
