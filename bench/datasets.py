@@ -22,8 +22,16 @@ SYNTHETIC: dict[str, Callable[[], synthetic.Sample]] = {
     "text_multi": partial(synthetic.text, 5_000, 50_000, classes=8),
     "tall_multi": partial(synthetic.correlated, 5_000, 100, classes=5),
 }
-STANDARDIZED = {"leukemia", "arcene", "spambase", "adult"}
+STANDARDIZED = {"leukemia", "arcene", "spambase", "adult", "madelon", "colon", "internetad"}
 PIXELS = {"fashion_shirt"}
+# Other problems from the real sets: the set, the share of its rows, and the classes that count as positive.
+DERIVED: dict[str, tuple[str, float, tuple[int, ...]]] = {
+    "imdb_fifth": ("imdb", 0.2, (1,)),
+    "fashion_quarter": ("fashion_shirt", 0.25, (1,)),
+    "adult_tenth": ("adult", 0.1, (1,)),
+    "news20_one_group": ("news20_multi", 1, (3,)),
+    "usps_even": ("usps", 1, (0, 2, 4, 6, 8)),
+}
 
 
 class Dataset:
@@ -75,8 +83,14 @@ def load_dataset(name: str, folder: Path | None) -> Dataset:
     """Generate a synthetic set, or read a real one from `folder` and scale it as the standard suite does."""
     if name in SYNTHETIC:
         return Dataset(name, *SYNTHETIC[name]())
+    if name in DERIVED:
+        source, share, positives = DERIVED[name]
+        whole = load_dataset(source, folder)
+        rows = np.flatnonzero(np.random.default_rng(0).random(len(whole.y)) < share)
+        return Dataset(name, whole.X[rows], np.isin(whole.y[rows], positives))
     X, y = _read(name, folder)
     if name in STANDARDIZED:
+        X = X.toarray() if sparse.issparse(X) else X
         deviations = X.std(axis=0, ddof=1)
         X = (X - X.mean(axis=0)) / np.where(deviations > 0, deviations, 1)
     return Dataset(name, X / 255 if name in PIXELS else X, y)

@@ -7,6 +7,7 @@ import numpy as np
 
 from bench.cache import cache_folder, write_whole
 from bench.cases import PATH_RATIOS, Case, Setting
+from bench.datasets import DERIVED
 from bench.race import Entry, Race, Result, Rules, best_of_each, contenders
 from bench.search import TARGET
 from bench.solvers import OURS, PEERS
@@ -94,8 +95,18 @@ class Suite:
     )
 
 
+THREE_ALPHAS = ((0.1,), (0.01,), (0.001,))
+NEW_SYNTHETIC_SETS = ("text", "genotypes", "tall", "wide", "clicks_5m")
 SUITES = {
-    "fit": Suite("single fits", race, ((0.1,), (0.01,), (0.001,)), tuple(PEERS)),
+    "fit": Suite("single fits", race, THREE_ALPHAS, tuple(PEERS)),
+    "new": Suite(
+        "single fits outside the standard suite",
+        race,
+        THREE_ALPHAS,
+        tuple(PEERS),
+        synthetic_sets=NEW_SYNTHETIC_SETS,
+        real_sets=(*DERIVED, "madelon", "colon", "internetad", *NEW_SYNTHETIC_SETS),
+    ),
     "path": Suite("paths, to the same accuracy at every point", race, (PATH_RATIOS,), ("glmnet", "adelie")),
     "cv": Suite("five-fold cross-validation", cross_validation, (PATH_RATIOS,), ("glmnet",)),
     "multinomial": Suite(
