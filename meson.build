@@ -8,6 +8,11 @@ py = import('python').find_installation(pure: false)
 cc = meson.get_compiler('c')
 openmp = dependency('openmp', required: get_option('openmp'))
 
+parses_doubles = '#include <charconv>\nvoid f(const char *text, double &x) { std::from_chars(text, text, x); }'
+if not meson.get_compiler('cpp').compiles(parses_doubles, name: 'floating-point from_chars')
+  error('The C++ library lacks floating-point std::from_chars. Build with libstdc++ 11 or later.')
+endif
+
 checked = get_option('boundscheck') ? 'True' : 'False'
 cython_args = [
   '-X', 'boundscheck=' + checked, '-X', 'initializedcheck=' + checked,
