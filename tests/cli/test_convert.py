@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from l1logreg import read_matrix_market
-from l1logreg.cli import data
+from l1logreg.cli import files
 
 WEIGHTED = "1 cost:2.5 1:0.1 3:-2\n-1\n3 2:1e-300\n"
 
@@ -29,7 +29,7 @@ def test_progress_shows_on_a_terminal(shell, monkeypatch):
         def isatty(self):
             return True
 
-    monkeypatch.setitem(data._PROGRESS, "delay", 0)
+    monkeypatch.setitem(files._PROGRESS, "delay", 0)
     assert not shell("l1logreg convert X out --labels b").err
     monkeypatch.setattr(sys, "stderr", terminal := Terminal())
     shell("l1logreg convert X out --labels b -q")

@@ -95,9 +95,9 @@ def _training_parser(program: str, description: str, verbosity: int) -> Parser:
 
 
 def _read_training_data(arguments: argparse.Namespace, outputs: list[str]) -> "Examples":
-    from . import data, fitting
+    from . import data, files, fitting
 
-    data.check_files([arguments.feature_file, arguments.class_file], outputs)
+    files.check_files([arguments.feature_file, arguments.class_file], outputs)
     examples = data.read_matrix_market_examples(arguments.feature_file, arguments.class_file, arguments)
     fitting.check_trainable(examples)
     y = examples.y
@@ -163,10 +163,10 @@ def _classify(arguments: argparse.Namespace) -> int:
     import numpy as np
 
     from ..logistic.model import LogisticPath
-    from . import data, predicting
+    from . import data, files, predicting
 
     output = arguments.result_file or (None if arguments.class_file else "-")
-    data.check_files([arguments.model_file, arguments.feature_file, arguments.class_file], [output])
+    files.check_files([arguments.model_file, arguments.feature_file, arguments.class_file], [output])
     model = predicting.read_model(arguments.model_file, arguments.quiet)
     examples = data.read_matrix_market_examples(arguments.feature_file, arguments.class_file, arguments)
     predictions = predicting.Predictions(model, examples, zero_is_positive=True)

@@ -11,7 +11,7 @@ from ..io import logistic_file, model_file
 from ..io.matrix_market_writer import write_matrix_market
 from ..io.output import is_replaceable, open_outputs
 from ..logistic.model import LogisticModel, LogisticPath
-from . import data, options
+from . import data, files, options
 from .data import Examples
 from .reports import Log
 from .running import NOT_CONVERGED, SUCCESS, UsageError
@@ -21,11 +21,8 @@ def read_problem(arguments: argparse.Namespace, outputs: list[str]) -> tuple[Exa
     """Return the examples and the fit's keywords that `options.add_training_options` describes."""
     options.require_stdout_free(arguments, arguments.model)
     beside = [arguments.labels, arguments.weights, arguments.penalty_factors, arguments.offsets]
-    data.check_files([arguments.data, *beside, arguments.warm_start], outputs)
-    examples = data.read_examples(arguments)
-    if examples.y is None:
-        raise UsageError(f"{examples.name} has no labels of its own, so --labels must name its class file")
-    check_trainable(examples)
+    files.check_files([arguments.data, *beside, arguments.warm_start], outputs)
+    examples = read_trainable(arguments)
     keywords = options.fit_options(arguments)
     if arguments.penalty_factors:
         keywords["penalty_factor"] = data.read_one_each(arguments.penalty_factors, "factor", examples, axis=1)
@@ -34,8 +31,17 @@ def read_problem(arguments: argparse.Namespace, outputs: list[str]) -> tuple[Exa
     if (arguments.lower, arguments.upper) != (None, None):
         keywords["bounds"] = (arguments.lower, arguments.upper)
     if arguments.warm_start:
-        keywords["warm_start"] = model_file.load_model(data.input_file(arguments.warm_start))
+        keywords["warm_start"] = model_file.load_model(files.input_file(arguments.warm_start))
     return examples, keywords
+
+
+def read_trainable(arguments: argparse.Namespace) -> Examples:
+    """Read what `options.add_data_options` names, which must have labels."""
+    examples = data.read_examples(arguments)
+    if examples.y is None:
+        raise UsageError(f"{examples.name} has no labels of its own, so --labels must name its class file")
+    check_trainable(examples)
+    return examples
 
 
 def check_trainable(examples: Examples) -> None:
@@ -87,9 +93,9 @@ def fit_path(examples: Examples, log: Log, each_point: bool, **keywords: Any) ->
     )
 
 
-def save_model(model: LogisticModel, name: str) -> None:
+def save_model(model: Any, name: str) -> None:
     """Write a model file."""
-    model_file.save_model(model, data.output_file(name))
+    model_file.save_model(model, files.output_file(name))
 
 
 def path_files(name: str) -> list[str]:
@@ -101,12 +107,12 @@ def save_path(
     path: LogisticPath, name: str, write: Callable[[IO[bytes], LogisticPath], None] = logistic_file.write
 ) -> None:
     """Write a path file and its list of alphas: both, or neither."""
-    with open_outputs(*map(data.output_file, path_files(name))) as (stream, *beside):
+    with open_outputs(*map(files.output_file, path_files(name))) as (stream, *beside):
         write(stream, path)
         for alphas in beside:
             write_matrix_market(alphas, path.alphas, comment="The absolute lambda of each point of a path.")
 
 
-def status_of(result: LogisticModel | LogisticPath) -> int:
+def status_of(result: Any) -> int:
     """Return the exit status for a fit, whose warning has already said what went wrong."""
     return SUCCESS if result.converged else NOT_CONVERGED

@@ -2,6 +2,7 @@ py.install_sources(
   '__init__.py',
   'classic.py',
   'data.py',
+  'files.py',
   'fitting.py',
   'main.py',
   'options.py',

@@ -7,6 +7,8 @@ from typing import Any
 
 from .running import UsageError
 
+STANDARD_OUTPUT = ("-", "/dev/stdout")
+
 
 def _number(convert: type, expected: str, allowed: Callable[[float], bool]) -> Callable[[str], Any]:
     def parse(text: str) -> Any:
@@ -78,8 +80,12 @@ def fit_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def add_common_options(parser: argparse.ArgumentParser) -> None:
-    """Add what every program takes."""
+    """Add -q and --threads."""
     parser.add_argument("-q", "--quiet", action="store_true", help="print nothing but errors")
+    add_threads_option(parser)
+
+
+def add_threads_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=count, metavar="N", help="default: all available cores")
 
 
@@ -124,5 +130,5 @@ def add_offsets_option(parser: Any) -> None:
 
 def require_stdout_free(arguments: argparse.Namespace, output: str | None) -> None:
     """Refuse to mix an output file with the JSON report."""
-    if arguments.json and output in ("-", "/dev/stdout"):
+    if arguments.json and output in STANDARD_OUTPUT:
         raise UsageError("--json takes standard output, so the output file needs a name")

@@ -15,16 +15,16 @@ from ..io.writing import BLOCK_VALUES, write_table
 from ..logistic.model import LogisticPath
 from ..measures import Evaluation, evaluate
 from ..tables import printable
-from . import data
+from . import files
 from .data import Examples
 
 
 def read_model(name: str, quiet: bool) -> Any:
     """Load a model or a path, with a warning if its fit had not converged."""
-    model = load_model(data.input_file(name))
+    model = load_model(files.input_file(name))
     if not (quiet or getattr(model, "converged", True)):
         warnings.warn(
-            f"{name_of(data.input_file(name))} comes from a fit that did not converge", stacklevel=1
+            f"{name_of(files.input_file(name))} comes from a fit that did not converge", stacklevel=1
         )
     return model
 
@@ -40,9 +40,8 @@ def actual_labels(model: Any, examples: Examples, quiet: bool) -> NDArray | None
     if examples.is_svmlight and labels == [0]:
         return None  # the format's way to say "unknown"
     if len(labels) == len(classes) == 2 and [-1, 1] in (labels, classes):
-        return model.classes[
-            codes
-        ]  # -1 and 1 only say negative and positive; of others, the larger is positive
+        # -1 and 1 only say negative and positive; of others, the larger is positive.
+        return model.classes[codes]
     if len(classes) > 2 and model.classes.dtype.kind in "iuf" and any(label in classes for label in labels):
         return examples.y  # a rare class that the training data lacked counts as wrong
     stranger = next(label for label in labels if label not in classes)
@@ -79,9 +78,8 @@ class Predictions:
         """Positions among the classes, of shape (rows, alphas)."""
         if self._scores.shape[2] > 1:
             return self._scores.argmax(axis=2)
-        return (np.greater_equal if self._zero_is_positive else np.greater)(self._scores[:, :, 0], 0).view(
-            "u1"
-        )
+        exceeds = np.greater_equal if self._zero_is_positive else np.greater
+        return exceeds(self._scores[:, :, 0], 0).view("u1")
 
     def evaluations(self, actual: NDArray) -> list[Evaluation]:
         """Compare each alpha's predicted labels with the actual ones."""
@@ -110,7 +108,7 @@ class Predictions:
 
 def write_numbers(name: str, table: NDArray, matrix_market: bool) -> None:
     """Write a result file: a line for each row of the table, or a Matrix Market array."""
-    with open_output(data.output_file(name)) as stream:
+    with open_output(files.output_file(name)) as stream:
         if matrix_market:
             write_matrix_market(stream, table)
         else:
@@ -121,7 +119,7 @@ def _write_labels(name: str, classes: NDArray, codes: NDArray) -> None:
     texts = np.array([_as_text(label) for label in classes], object)
     separator = " " if classes.dtype.kind in "biuf" else "\t"  # text may hold spaces
     step = max(1, BLOCK_VALUES // codes.shape[1])
-    with open_output(data.output_file(name)) as stream:
+    with open_output(files.output_file(name)) as stream:
         for start in range(0, len(codes), step):
             block = texts[codes[start : start + step]]
             lines = block[:, 0] if block.shape[1] == 1 else map(separator.join, block)

@@ -1,7 +1,6 @@
 """SVMlight's two programs, `svm_learn` and `svm_classify`, for linear classification."""
 
 import argparse
-import sys
 import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -82,7 +81,7 @@ def _parser(program: str, description: str, notes: str) -> Parser:
     parser = Parser(program, description, notes, short_help=program == "svm_classify")
     parser.add_argument("-?", action="help", help="the same")
     parser.add_argument("--zero-based", action="store_true", help="the data file's indices start at 0")
-    parser.add_argument("--threads", type=options.count, metavar="N", help="default: all available cores")
+    options.add_threads_option(parser)
     return parser
 
 
@@ -98,9 +97,9 @@ def _only(supported: str, named: dict[str, str], other: str) -> Callable[[str], 
 
 
 def _read(name: str, arguments: argparse.Namespace, model_width: int | None = None) -> "Examples":
-    from . import data
+    from . import data, files
 
-    with data.open_input(name, quiet=not arguments.v) as source:
+    with files.open_input(name, quiet=not arguments.v) as source:
         examples = data.read_features(source, arguments, model_width)
     if not examples.is_svmlight:
         raise ValueError(f"{examples.name} is a Matrix Market file; 'l1logreg convert' makes an SVMlight one")
@@ -115,10 +114,10 @@ def _learn(arguments: argparse.Namespace) -> int:
     from ..io.writing import write_table
     from ..svm.fitting import fit_svm
     from ..svm.problem import unweighted_default_cost
-    from . import data, fitting, reports
+    from . import files, fitting, reports
 
     outputs = [arguments.model_file] + [arguments.a] * (arguments.a is not None)
-    data.check_files([arguments.train_file], outputs)
+    files.check_files([arguments.train_file], outputs)
     log = reports.Log(arguments.v)
     examples = _read(arguments.train_file, arguments)
     fitting.check_trainable(examples)
@@ -146,7 +145,7 @@ def _learn(arguments: argparse.Namespace) -> int:
         f"{np.count_nonzero(model.multipliers)} support vectors, threshold {model.threshold:.6g}, "
         f"objective {model.objective:.7g}, duality gap {model.gap:.2g}, {time.perf_counter() - start:.3f} s"
     )
-    with open_outputs(*map(data.output_file, outputs)) as (stream, *beside):
+    with open_outputs(*map(files.output_file, outputs)) as (stream, *beside):
         svm_file.write(stream, model)
         for multipliers in beside:
             write_table(multipliers, model.multipliers[:, None] + 0.0)  # no -0
@@ -169,10 +168,10 @@ def _require_two_classes(examples: "Examples") -> None:
 def _classify(arguments: argparse.Namespace) -> int:
     from ..linear_model import LinearModel
     from ..measures import evaluate
-    from . import data, predicting
+    from . import files, predicting
 
     output, quiet = arguments.predictions_file, not arguments.v
-    data.check_files([arguments.test_file, arguments.model_file], [output])
+    files.check_files([arguments.test_file, arguments.model_file], [output])
     model = predicting.read_model(arguments.model_file, quiet)
     if not (isinstance(model, LinearModel) and len(model.classes) == 2):
         raise ValueError(
@@ -189,20 +188,20 @@ def _classify(arguments: argparse.Namespace) -> int:
             f"Accuracy on test set: {result.accuracy:.2%} "
             f"({right} correct, {total - right} incorrect, {total} total)\n"
             f"Precision/recall on test set: {result.precision:.2%}/{result.recall:.2%}",
-            file=sys.stderr if output in ("-", "/dev/stdout") else sys.stdout,
+            file=files.report_stream(output),
         )
     return SUCCESS
 
 
 def _write_predictions(name: str, scores: Any, layout: int) -> None:
     from ..io.output import open_output
-    from . import data
+    from . import files
 
     def with_labels(score: float) -> str:
         predicted, other = ("+1", "-1") if score > 0 else ("-1", "+1")
         return f"{abs(score):.8g}:{predicted} {-abs(score):.8g}:{other}\n"
 
     line = "{:.8g}\n".format if layout else with_labels
-    with open_output(data.output_file(name)) as stream:
+    with open_output(files.output_file(name)) as stream:
         for first in range(0, len(scores), _LINES_IN_A_WRITE):
             stream.write("".join(map(line, scores[first : first + _LINES_IN_A_WRITE].tolist())).encode())

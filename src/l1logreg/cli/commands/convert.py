@@ -37,23 +37,23 @@ def run(arguments: argparse.Namespace) -> int:
     from ...io.files import name_of
     from ...io.matrix_market_header import is_matrix_market
     from ...io.output import open_outputs
-    from .. import data
+    from .. import data, files
 
-    if data.is_folder(arguments.data):
+    if files.is_folder(arguments.data):
         raise ValueError(f"{name_of(arguments.data)} is a folder, and convert reads text files")
-    names_folder = arguments.output.endswith(("/", os.sep)) or data.is_folder(arguments.output)
+    names_folder = arguments.output.endswith(("/", os.sep)) or files.is_folder(arguments.output)
     if arguments.to == "dataset" or (names_folder and not arguments.to):
         _write_dataset(arguments)
         return SUCCESS
 
     beside = [arguments.labels, arguments.weights]
-    with data.open_input(arguments.data, arguments.quiet) as source:
+    with files.open_input(arguments.data, arguments.quiet) as source:
         source.require_text()
         from_svmlight = not is_matrix_market(source)
         to_svmlight = arguments.to == "svmlight" if arguments.to else not from_svmlight
         _check_options(arguments, from_svmlight, to_svmlight)
         read, written = ([], beside) if from_svmlight else (beside, [])
-        data.check_files([arguments.data, *read], [arguments.output, *written])
+        files.check_files([arguments.data, *read], [arguments.output, *written])
         examples = data.read_features(source, arguments)
     examples = data.with_vectors(examples, *read)
 
@@ -69,9 +69,9 @@ def run(arguments: argparse.Namespace) -> int:
         elif examples.weights is not None:
             raise UsageError(f"{examples.name} has cost: weights; name a file for them with --weights")
     write: Any = write_svmlight if to_svmlight else l1logreg.write_matrix_market
-    with open_outputs(*map(data.output_file, contents)) as streams:
+    with open_outputs(*map(files.output_file, contents)) as streams:
         for stream, content in zip(streams, contents.values(), strict=True):
-            with data.showing_writes(stream, arguments.quiet) as watched:
+            with files.showing_writes(stream, arguments.quiet) as watched:
                 write(watched, content, n_threads=arguments.threads)
     return SUCCESS
 
@@ -83,15 +83,15 @@ def _write_dataset(arguments: argparse.Namespace) -> None:
     from ...io.dataset_folder import open_draft
     from ...io.limits import check_n_features
     from ...io.matrix_market_header import is_matrix_market, read_header
-    from .. import data
+    from .. import data, files
 
     if arguments.output in ("", "-"):
         raise UsageError("a data set is a folder, and OUTPUT must name it")
     if arguments.write_zero_based:
         raise UsageError("--write-zero-based applies only to SVMlight output")
     check_n_features(arguments.n_features)
-    data.check_files([arguments.data, arguments.labels, arguments.weights], [])
-    with open_draft(arguments.output) as draft, data.open_input(arguments.data, arguments.quiet) as source:
+    files.check_files([arguments.data, arguments.labels, arguments.weights], [])
+    with open_draft(arguments.output) as draft, files.open_input(arguments.data, arguments.quiet) as source:
         data.check_format_options(source, arguments)
         if not is_matrix_market(source):
             convert_svmlight(source, draft, arguments.n_features, arguments.zero_based, arguments.threads)

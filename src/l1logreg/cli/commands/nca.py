@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from .. import options, plotting
-from ..running import NOT_CONVERGED, SUCCESS, UsageError
+from ..running import UsageError
 
 EXAMPLES = """The selected features are listed on standard output, numbered as in DATA.
 'l1logreg predict' applies the model.
@@ -58,19 +58,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import l1logreg
 
-    from ...io.model_file import save_model
-    from .. import data, fitting
+    from .. import data, files, fitting
 
     alphas = arguments.alpha
     if not arguments.cv and (len(alphas or ()) > 1 or vars(arguments).keys() & _SEARCH_OPTIONS):
         raise UsageError("--loss, --rule and several values of --alpha need --cv")
     options.require_stdout_free(arguments, arguments.model)
     inputs = [arguments.data, arguments.labels, arguments.weights, arguments.initial_weights]
-    data.check_files(inputs, [arguments.model, arguments.plot])
-    examples = data.read_examples(arguments)
-    if examples.y is None:
-        raise UsageError(f"{examples.name} is a Matrix Market file, so --labels must name its class file")
-    fitting.check_trainable(examples)
+    files.check_files(inputs, [arguments.model, arguments.plot])
+    examples = fitting.read_trainable(arguments)
 
     keywords = {
         name: value for name, value in vars(arguments).items() if name in _FIT_OPTIONS | _SEARCH_OPTIONS
@@ -92,11 +88,11 @@ def run(arguments: argparse.Namespace) -> int:
             print(search.summary(), file=sys.stderr)
     else:
         model = l1logreg.fit_nca(X, y, alphas[0] if alphas else None, verbose=verbose, **keywords)
-    save_model(model, data.output_file(arguments.model))
+    fitting.save_model(model, arguments.model)
     if arguments.plot:
         _draw(arguments, model, search)
     _report(arguments, model, search)
-    return SUCCESS if model.converged else NOT_CONVERGED
+    return fitting.status_of(model)
 
 
 def _draw(arguments: argparse.Namespace, model: Any, search: Any) -> None:
@@ -113,7 +109,7 @@ def _draw(arguments: argparse.Namespace, model: Any, search: Any) -> None:
 
 def _report(arguments: argparse.Namespace, model: Any, search: Any) -> None:
     from ...tables import format_table
-    from .. import reports
+    from .. import files, reports
 
     ranked = sorted(model.support.tolist(), key=lambda at: -model.feature_weights[at])
     selected = [
@@ -139,4 +135,4 @@ def _report(arguments: argparse.Namespace, model: Any, search: Any) -> None:
             ["feature", "weight"],
             *([str(each["feature"]), f"{each['weight']:.6g}"] for each in selected),
         ]
-        print(format_table(rows), file=sys.stderr if arguments.model in ("-", "/dev/stdout") else sys.stdout)
+        print(format_table(rows), file=files.report_stream(arguments.model))

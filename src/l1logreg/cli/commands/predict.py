@@ -1,7 +1,6 @@
 """`l1logreg predict`."""
 
 import argparse
-import sys
 
 from .. import options, plotting
 from ..running import SUCCESS, UsageError
@@ -38,14 +37,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from ...nca.model import NCAModel
-    from .. import data, predicting, reports
+    from .. import data, files, predicting, reports
 
     values, *others = set(arguments.values or ["labels"])
     if others:
         raise UsageError("choose either --probabilities or --decision-values")
     options.require_stdout_free(arguments, arguments.output)
     output = arguments.output or (None if arguments.json else "-")
-    data.check_files(
+    files.check_files(
         [arguments.model, arguments.data, arguments.labels, arguments.offsets], [output, arguments.plot]
     )
     model = predicting.read_model(arguments.model, arguments.quiet)
@@ -70,6 +69,5 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         reports.print_json({"rows": examples.X.shape[0]} | reports.evaluation_figures(model, evaluations))
     elif evaluations and not arguments.quiet:
-        stream = sys.stderr if output in ("-", "/dev/stdout") else sys.stdout
-        print(reports.evaluation_table(model, evaluations), file=stream)
+        print(reports.evaluation_table(model, evaluations), file=files.report_stream(output))
     return SUCCESS
