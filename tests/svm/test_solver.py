@@ -120,6 +120,15 @@ def test_max_violation():
     assert margins[shares < 1].min() >= 1 - 1e-7 and margins[shares > 0].max() <= 1 + 1e-7
 
 
+@pytest.mark.parametrize("m", [14, 30, 60, 100])
+@pytest.mark.parametrize("C", [1e-5, 3e-5, 7e-5])
+def test_max_violation_when_every_multiplier_is_at_its_bound(m, C):
+    X, y = noisy(m, 50)[0], np.random.default_rng(0).permutation(m) % 2
+    model = fit_svm(X, y, C, max_violation=1e-3)
+    assert_certified(model, X, y)
+    assert (np.abs(model.multipliers) == C).all()
+
+
 def test_a_missed_tolerance_warns_with_a_true_gap():
     X, y = noisy(300, 8)
     with pytest.warns(ConvergenceWarning, match="duality gap.*max_iter=1 "):

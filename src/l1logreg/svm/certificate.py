@@ -99,6 +99,8 @@ def best_intercept(problem: Problem, scores: Floats) -> float:
 def _balanced(problem: Problem, multipliers: Floats, residuals: Floats) -> Floats:
     """Return multipliers that sum to 0, moving first those of the rows nearest the margin."""
     excess = float(multipliers.sum())
+    if abs(excess) <= 1e-15 * np.abs(multipliers).sum():
+        return multipliers  # mending a rounding error could take a row off its bound, which is a violation
     room = np.abs((problem.lower if excess > 0 else problem.upper) - multipliers)
     prices = np.where(room > 0, np.abs(residuals), np.inf)
     order = np.array([prices.argmin()])
