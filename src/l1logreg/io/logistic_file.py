@@ -1,7 +1,8 @@
 """Logistic models and paths as Matrix Market files: a column for each score, under its intercept."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import IO, Any
 
 import numpy as np
@@ -65,11 +66,9 @@ def _columns(models: Sequence[LogisticModel]) -> Any:
         raise ValueError("a path with no alphas cannot be saved")
     rows, values = [], []
     for model in models:
-        for intercept, column in zip(
-            np.atleast_1d(model.intercept), model.coefficients.values.T, strict=True
-        ):
-            rows.append(np.r_[0, model.support + 1])
-            values.append(np.r_[intercept, column])
+        table = np.concatenate([np.reshape(model.intercept, (1, -1)), model.coefficients.values])
+        rows += [np.concatenate([[0], model.support + 1])] * table.shape[1]
+        values.append(table.ravel("F"))
     starts = np.cumsum([0, *map(len, rows)])
     shape = (models[0].n_features + 1, len(rows))
     columns = sp.csc_array((np.concatenate(values), np.concatenate(rows), starts), shape=shape)
@@ -140,14 +139,8 @@ def _models(matrix: Any, metadata: dict[str, Any]) -> tuple[LogisticModel, ...]:
         if len(names) != n_features:
             raise ValueError(f"{len(names)} feature names, but {n_features} features")
 
-    entries = sp.csc_array(matrix)
-    entries.eliminate_zeros()
     models = []
-    for point in range(n_points):
-        part = entries[:, point * n_scores : (point + 1) * n_scores].tocoo()
-        rows = np.union1d([0], part.row).astype(np.intp)
-        values = np.zeros((len(rows), n_scores))
-        values[rows.searchsorted(part.row), part.col] = part.data
+    for point, (rows, values) in enumerate(_blocks(matrix, n_scores)):
         values.flags.writeable = False
         figures = {
             name: convert(metadata[name][point] if is_path else metadata[name])
@@ -164,3 +157,23 @@ def _models(matrix: Any, metadata: dict[str, Any]) -> tuple[LogisticModel, ...]:
             )
         )
     return tuple(models)
+
+
+def _blocks(matrix: Any, width: int) -> Iterator[tuple[NDArray, NDArray]]:
+    """For each run of `width` columns, yield the indices and values of row 0 and of the other nonzero rows."""
+    if isinstance(matrix, np.ndarray):
+        for first in range(0, matrix.shape[1], width):
+            block = matrix[:, first : first + width]
+            is_kept = (block != 0).any(axis=1)
+            is_kept[0] = True
+            rows = np.flatnonzero(is_kept)
+            yield rows, np.ascontiguousarray(block[rows])
+        return
+    entries = sp.csc_array(matrix)
+    entries.eliminate_zeros()
+    scores = np.repeat(np.arange(matrix.shape[1]) % width, np.diff(entries.indptr))
+    for start, end in pairwise(entries.indptr[::width].tolist()):
+        rows, places = np.unique(np.concatenate([[0], entries.indices[start:end]]), return_inverse=True)
+        values = np.zeros((len(rows), width))
+        values[places[1:], scores[start:end]] = entries.data[start:end]
+        yield rows, values

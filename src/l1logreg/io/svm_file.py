@@ -121,12 +121,17 @@ def _count(source: Source, role: str, least: int, most: int) -> int:
     return count
 
 
+def _last_line_has_mark(text: memoryview) -> bool:
+    if bytes(text[-2:]) == b"#\n":  # as it mostly does, which spares the copy of a long line
+        return True
+    return b"#" in max(bytes(text).rstrip().splitlines()[-1:], default=b"")
+
+
 def _sum_of_vectors(source: Source, n_vectors: int, n_features: int) -> Coefficients:
     """Read the remaining lines, and return the sum of each one's multiplier times its features."""
 
     def tokenize(tokenizer: Tokenizer, text: memoryview) -> tuple[Rows, bool]:
-        last_line = max(bytes(text).rstrip().splitlines()[-1:], default=b"")
-        return Rows(*tokenizer.svmlight(text, False, limits.MAX_COLUMNS)), b"#" in last_line
+        return Rows(*tokenizer.svmlight(text, False, limits.MAX_COLUMNS)), _last_line_has_mark(text)
 
     columns, terms = [np.empty(0, np.int32)], [np.empty(0)]
     n_found, is_closed = 0, True
