@@ -208,3 +208,22 @@ def test_bad_parameters(estimator, message):
         estimator.fit(X, y)
     with pytest.raises(NotFittedError):
         estimator.predict(X)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_few_sparse_rows_follow_edits_to_wide_coefficients(n_classes):
+    X = sp.random(90, 4000, density=0.003, format="csr", random_state=0)
+    estimator = L1LogisticRegression(C=100).fit(X, np.arange(90) % n_classes)
+    for rows in X[:1], X[:3], sp.csr_matrix((1, 4000)), X:
+        untouched = estimator.fit(X, np.arange(90) % n_classes).decision_function(rows)
+        np.testing.assert_allclose(untouched, estimator.model_.decision_function(rows))
+        estimator.coef_[:, ::2] += 1
+        expected = rows @ estimator.coef_.T + estimator.intercept_
+        np.testing.assert_allclose(estimator.decision_function(rows).reshape(expected.shape), expected)
+    row = X[:1].copy()
+    row.data[0] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        estimator.predict(row)
+    row.indices[0] = 4000
+    with pytest.raises(ValueError, match="not a valid sparse matrix"):
+        estimator.predict(row)

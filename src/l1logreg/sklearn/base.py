@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -22,10 +23,13 @@ Linear = TypeVar("Linear", bound="LinearEstimator")
 
 # Our layouts pass through uncopied, and the kernels find NaN and infinity on passes that they make anyway.
 _AS_IT_LIES = {"accept_sparse": ["csc", "csr"], "dtype": [np.float64, np.float32], "ensure_all_finite": False}
+_PLAIN_TYPES = (np.ndarray, sp.csr_array, sp.csr_matrix, sp.csc_array, sp.csc_matrix)
 
 # Up to this size, the steps from the default tolerance down to rounding take a fraction of a millisecond.
 TINY_ENTRIES = 2500
 DEFAULT_TOLERANCE, TINY_TOLERANCE = 1e-6, 1e-13
+# Looking up the coefficient of one entry costs about as much as scanning this many.
+FEATURES_FOR_A_LOOKUP = 20
 
 
 class ConvergenceWarning(exceptions.ConvergenceWarning, errors.ConvergenceWarning):
@@ -44,7 +48,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the predicted label of each row."""
         X = self._new_data(X)
-        return self._predictor().predict(X)
+        return self._predictor(X).predict(X)
 
     def _training_data(self, X: Any, y: ArrayLike) -> tuple[Any, NDArray[Any]]:
         """Check X and y, and set `n_features_in_` and `feature_names_in_`."""
@@ -56,6 +60,8 @@ class Estimator(ClassifierMixin, BaseEstimator):
 
     def _new_data(self, X: Any) -> Any:
         """Check that the estimator is fitted, and that X has its features."""
+        if self._is_like_training_data(X):
+            return X  # scikit-learn's checks would take many times longer than predicting a few rows
         check_is_fitted(self)
         values = _frame_values(X)
         if values is None:
@@ -63,13 +69,25 @@ class Estimator(ClassifierMixin, BaseEstimator):
         validate_data(self, X, reset=False, skip_check_array=True)
         return check_array(values, estimator=self, **_AS_IT_LIES)
 
+    def _is_like_training_data(self, X: Any) -> bool:
+        """Whether `validate_data` would return X as it is, and say nothing."""
+        return (
+            type(X) in _PLAIN_TYPES
+            and X.dtype in (np.float64, np.float32)
+            and self.__sklearn_is_fitted__()
+            and X.shape[1:] == (getattr(self, "n_features_in_", None),)
+            and X.shape[0] > 0
+            and not hasattr(self, "feature_names_in_")
+        )
+
     def _adopt(self, model: Any) -> None:
         """Set the fitted attributes."""
         names = getattr(self, "feature_names_in_", None)
         self.model_ = model if names is None else replace(model, feature_names=tuple(names))
         self.classes_ = model.classes
 
-    def _predictor(self) -> Any:
+    def _predictor(self, X: Any = None) -> Any:
+        """Return a model that predicts as this estimator does, for X or else for any rows."""
         return self.model_
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -91,19 +109,26 @@ class ProbabilityMixin:
     def predict_log_proba(self: Any, X: Any) -> Floats:
         """Return the logarithm of `predict_proba`, accurate even where a probability rounds to 0 or 1."""
         X = self._new_data(X)
-        return self._predictor().predict_log_proba(X)
+        return self._predictor(X).predict_log_proba(X)
 
 
 class LinearEstimator(Estimator):
     """An estimator with `coef_` and `intercept_`. As in scikit-learn, predictions follow edits to them."""
 
     _model_class: type[LinearModel] = LinearModel
-    coef_: Any
+
+    @cached_property
+    def coef_(self) -> Any:
+        """Built when it is first read, since on wide data its zeros can cost a tenth of a fit."""
+        model = self.model_
+        coef = np.zeros((model.coefficients.values.shape[1], model.n_features))
+        coef[:, model.support] = model.coefficients.values.T
+        return coef
 
     def decision_function(self, X: Any) -> Floats:
         """Return `X @ coef_.T + intercept_`: shape (m,) for two classes, where above 0 means the second."""
         X = self._new_data(X)
-        return self._predictor().decision_function(X)
+        return self._predictor(X).decision_function(X)
 
     def sparsify(self: Linear) -> Linear:
         """Store `coef_` as a CSR matrix."""
@@ -119,17 +144,26 @@ class LinearEstimator(Estimator):
 
     def _adopt(self, model: Any) -> None:
         super()._adopt(model)
-        self.coef_ = np.zeros((model.coefficients.values.shape[1], model.n_features))
-        self.coef_[:, model.support] = model.coefficients.values.T
+        vars(self).pop("coef_", None)
         self.intercept_ = np.array(model.intercept, ndmin=1)
 
-    def _predictor(self) -> Any:
-        coefficients = Coefficients.from_dense(np.transpose(self._dense_coef()))
+    def _predictor(self, X: Any = None) -> Any:
+        may_be_edited = "coef_" in vars(self)
+        coefficients = _nonzero_part(self._dense_coef(), X) if may_be_edited else self.model_.coefficients
         classes = np.asarray(self.classes_)
         return self._model_class(coefficients=coefficients, intercept=self.intercept_, classes=classes)
 
     def _dense_coef(self) -> Floats:
         return self.coef_.toarray() if hasattr(self.coef_, "toarray") else self.coef_
+
+
+def _nonzero_part(coef: ArrayLike, X: Any) -> Coefficients:
+    """Return `coef` as coefficients; for a few sparse rows X, only those of the columns that they use."""
+    rows = np.atleast_2d(np.asarray(coef, np.float64)).T
+    if getattr(X, "format", None) != "csr" or len(X.indices) > len(rows) // FEATURES_FOR_A_LOOKUP:
+        return Coefficients.from_dense(rows)
+    used = np.unique(X.indices.clip(0, len(rows) - 1)).astype(np.intp)  # the product refuses bad indices
+    return Coefficients(len(rows), used, np.ascontiguousarray(rows[used]))
 
 
 def _frame_values(X: Any) -> NDArray[Any] | None:

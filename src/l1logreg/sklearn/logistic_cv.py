@@ -183,7 +183,7 @@ class L1LogisticRegressionCV(LogisticEstimator):
         """Every fold's coefficients, then intercept. Built on request, since it is dense and can be huge."""
         check_is_fitted(self)
         legacy, _, has_intercept = self._legacy_layout
-        n_scores, n_features = self.coef_.shape
+        n_scores, n_features = len(self.intercept_), self.n_features_in_
         shape = (len(self._fold_models), len(self.l1_ratios_), len(self.Cs_))
         table = np.zeros((*shape, n_scores, n_features + has_intercept))
         for fold, ratio, point in np.ndindex(shape):
