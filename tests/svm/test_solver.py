@@ -14,7 +14,8 @@ from sklearn.svm import SVC
 import l1logreg
 from l1logreg import ConvergenceWarning, fit_svm
 from l1logreg._builds import OVERRIDE_VARIABLE, available_builds
-from l1logreg.svm import newton_system
+from l1logreg.svm import newton, newton_system, products
+from l1logreg.svm.rows import Rows
 from svm.problems import assert_certified, noisy
 
 
@@ -81,6 +82,43 @@ def test_conjugate_gradients_on_badly_scaled_columns(monkeypatch, store):
     model = fit_svm(store(X), y, 1)
     assert_certified(model, X, y)
     assert model.history[-1].cg_iterations > 0
+
+
+def test_slow_conjugate_gradients_give_way_to_factoring(monkeypatch):
+    monkeypatch.setattr(newton_system, "SMALL_FACTOR", 0)
+    X, y = noisy(300, 140)
+    X *= np.logspace(-2, 3, 140)
+    model = fit_svm(X, y, 1)
+    assert_certified(model, X, y)
+    assert 0 < model.history[-3].cg_iterations == model.history[-1].cg_iterations
+
+
+@pytest.mark.parametrize("distortion", DISTORTIONS)
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_steps_on_the_near_rows_alone(monkeypatch, distortion, fit_intercept):
+    monkeypatch.setattr(newton, "LEAST_ENTRIES_SPARED", 0)
+    X, y = noisy(1500, 8, density=0.6)
+    X, weights = DISTORTIONS[distortion](X, np.random.default_rng(2)), 1 + np.arange(1500) % 3
+    model = fit_svm(X, y, 10, sample_weight=weights, fit_intercept=fit_intercept)
+    assert_certified(model, X, y, weights, fit_intercept)
+
+
+@pytest.mark.parametrize("density", [0.01, 0.5])
+@pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
+def test_products_follow_the_free_rows(store, density):
+    rng = np.random.default_rng(0)
+    X, shares = noisy(80, 200, density=density)[0], rng.uniform(0.5, 2, 80)
+    X[0] *= 1e6  # when it goes, its rounding errors must go too
+    rows, is_free = Rows(store(X), 1), np.arange(80) < 50
+    of_columns, of_rows = products.ColumnProducts(rows, shares), products.RowProducts(rows, shares)
+    for step in range(8):
+        free = np.flatnonzero(is_free)
+        A = X[free] * shares[free, None] ** 0.5
+        np.testing.assert_allclose(np.tril(of_columns.over(free, 1e3)), np.tril(A.T @ A), atol=1e-6)
+        among, ridge = of_rows.among(free, 10.0 ** (step // 2))
+        np.testing.assert_allclose(among, A / ridge @ A.T, atol=1e-6)
+        is_free ^= rng.random(80) < 0.1
+        is_free[0] = step % 4 == 0
 
 
 def test_nearly_equal_rows_do_not_hold_up_the_sweeps():

@@ -160,7 +160,7 @@ def _models(matrix: Any, metadata: dict[str, Any]) -> tuple[LogisticModel, ...]:
 
 
 def _blocks(matrix: Any, width: int) -> Iterator[tuple[NDArray, NDArray]]:
-    """For each run of `width` columns, yield the indices and values of row 0 and of the other nonzero rows."""
+    """For each run of `width` columns, yield the indices and values of row 0 and all nonzero rows."""
     if isinstance(matrix, np.ndarray):
         for first in range(0, matrix.shape[1], width):
             block = matrix[:, first : first + width]

@@ -144,7 +144,7 @@ class LinearEstimator(Estimator):
 
     def _adopt(self, model: Any) -> None:
         super()._adopt(model)
-        vars(self).pop("coef_", None)
+        self.__dict__.pop("coef_", None)
         self.intercept_ = np.array(model.intercept, ndmin=1)
 
     def _predictor(self, X: Any = None) -> Any:

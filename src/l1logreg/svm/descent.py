@@ -32,7 +32,7 @@ class CoordinateDescent:
     def __init__(self, problem: Problem, goal: Goal) -> None:
         m, n = problem.rows.shape
         self.problem, self.goal, self.n_sweeps = problem, goal, 0
-        self.pass_work = problem.rows.n_entries + kernels.ROW_OVERHEAD * m + SWEEP_OVERHEAD
+        self.pass_work = problem.rows.pass_work + SWEEP_OVERHEAD
         self._multipliers, self._w, self._active = np.zeros(m), np.zeros(n), np.arange(m)
         self._coupling = 0.0
         if problem.fit_intercept:

@@ -8,6 +8,7 @@ py.install_sources(
   'newton.py',
   'newton_system.py',
   'problem.py',
+  'products.py',
   'rows.py',
   'solver.py',
   subdir: 'l1logreg/svm',

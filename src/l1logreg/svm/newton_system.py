@@ -4,27 +4,24 @@ With S their stiffnesses, eliminating the intercept centres them on their weight
 
     (I + B' B) direction = right-hand side,   where B = S^(1/2) (X_F - mean).
 
-It is factored in the smaller of B's two dimensions, or solved by conjugate gradients if both are large.
+It is factored in the smaller of B's two dimensions. If both are large, conjugate gradients solve it for as
+long as they cost less than a factorization would.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
-import scipy.sparse as sp
 
 from ..matrix.interface import Floats, Indices
+from .products import DAMPING, ColumnProducts, RowProducts, column_squares
 from .rows import Rows, inner
 
-# A larger factorization would be slower than conjugate gradients, and would keep Ctrl-C waiting.
-LARGEST_FACTOR = 2000
-# For the same reason, one library call gets at most so many multiplications, and so many entries to copy.
-BLOCK_WORK, BLOCK_ENTRIES = 2e9, 2**18
-MOST_ENTRIES_TO_FACTOR_BY_ROWS = 2e7
-# Below this share of stored entries, a sparse product beats a dense one.
-SPARSE_GRAM_DENSITY = 0.03
-# This share of the diagonal is added to it, so that huge dependent columns cannot make it singular.
-DAMPING = 1e-14
+# Up to the first size, the system is always factored. Beyond the second, a factorization would take too much
+# memory and keep Ctrl-C waiting.
+SMALL_FACTOR, LARGEST_FACTOR = 2000, 5000
+MOST_ENTRIES_TO_FACTOR_BY_ROWS = 5e7
+# A factorization of size n takes about as long as reading n^3 / CUBE_FOR_AN_ENTRY entries of X.
+CUBE_FOR_AN_ENTRY = 40
 CG_ACCURACY, MAX_CG_ITERATIONS = 0.2, 500
 # On text, the whole diagonal is a poor preconditioner. This share of it still tames outsized columns.
 DIAGONAL_SHARE = 0.05
@@ -45,52 +42,68 @@ class FreeRows:
     def transposed_times(self, vector: Floats) -> Floats:
         return self.rows.combine(self.roots * self._centred(vector), self.free)
 
-    def copy(self, part: slice = slice(None)) -> Any:
-        """Return rows of S^(1/2) X_F, not centred."""
-        return _scaled_rows(self.rows.array[self.free[part]], self.roots[part])
-
-    def column_squares(self) -> Floats:
-        """Return the sums of squares of the columns of S^(1/2) X_F."""
-        m, n = self.rows.shape
-        squares = np.zeros(n)
-        for part in _slices(len(self.free), max(BLOCK_ENTRIES, n) * m / (self.rows.n_entries + 1)):
-            block = self.copy(part)
-            squares += (
-                np.bincount(block.indices, block.data**2, n) if _is_sparse(block) else (block**2).sum(0)
-            )
-        return squares
-
     def _centred(self, vector: Floats) -> Floats:
         return vector - self.unit * inner(self.unit, vector)
 
 
 class NewtonSystem:
-    """Solves for Newton steps, and counts the conjugate-gradient iterations that they take."""
+    """Solves for Newton steps, and counts the conjugate-gradient iterations that they take.
 
-    def __init__(self, rows: Rows, fit_intercept: bool) -> None:
-        self.rows, self.fit_intercept, self.cg_iterations = rows, fit_intercept, 0
+    Row i has the stiffness `level * shares[i]`.
+    """
+
+    def __init__(self, rows: Rows, shares: Floats, fit_intercept: bool) -> None:
+        self.rows, self.shares, self.fit_intercept, self.cg_iterations = rows, shares, fit_intercept, 0
+        self._of_columns, self._of_rows = ColumnProducts(rows, shares), RowProducts(rows, shares)
+        self._last_cg_iterations = 0
 
     def solve(
-        self, free: Indices, stiffness: Floats, gradient: Floats, intercept_gradient: float
+        self, free: Indices, level: float, gradient: Floats, intercept_gradient: float
     ) -> tuple[Floats, float]:
         """Return the Newton step of the weights and of the intercept."""
         if len(free) == 0:  # nothing resists the intercept, so the line search must find its scale
-            return -gradient, -intercept_gradient / float(stiffness.sum())
-        B = FreeRows(self.rows, free, stiffness[free], self.fit_intercept)
+            return -gradient, -intercept_gradient / (level * float(self.shares.sum()))
+        B = FreeRows(self.rows, free, level * self.shares[free], self.fit_intercept)
         mean = B.along_unit / B.total_stiffness**0.5
-        right = intercept_gradient * mean - gradient
-
-        k, (m, n) = len(free), self.rows.shape
-        if n <= min(1.5 * k + 100, LARGEST_FACTOR):
-            direction = _solve_by_columns(B, right)
-        elif k <= LARGEST_FACTOR and self.rows.n_entries * k / m <= MOST_ENTRIES_TO_FACTOR_BY_ROWS:
-            direction = _solve_by_rows(B, right)
-        else:
-            direction = self._conjugate_gradients(B, right)
+        direction = self._method(len(free))(B, level, intercept_gradient * mean - gradient)
         return direction, -intercept_gradient / B.total_stiffness - inner(mean, direction)
 
-    def _conjugate_gradients(self, B: FreeRows, right: Floats) -> Floats:
-        squares = B.column_squares()
+    def _method(self, n_free: int) -> Callable[[FreeRows, float, Floats], Floats]:
+        m, n = self.rows.shape
+        entries = self.rows.n_entries * n_free / m
+        cg_work = 2 * self._last_cg_iterations * (entries + 5 * n)
+        largest = min(max(SMALL_FACTOR, (CUBE_FOR_AN_ENTRY * cg_work) ** (1 / 3)), LARGEST_FACTOR)
+        if n <= min(1.5 * n_free + 100, largest):
+            return self._by_columns
+        if n_free <= largest and entries <= MOST_ENTRIES_TO_FACTOR_BY_ROWS:
+            return self._by_rows
+        return self._by_conjugate_gradients
+
+    def _by_columns(self, B: FreeRows, level: float, right: Floats) -> Floats:
+        from scipy.linalg.blas import dsyr
+
+        products = self._of_columns.over(B.free, level)
+        ridge = 1 + DAMPING * level * products.diagonal()
+        return _solve_definite(
+            lambda: dsyr(-1, B.along_unit, 1, a=level * products, overwrite_a=1), ridge, right
+        )
+
+    def _by_rows(self, B: FreeRows, level: float, right: Floats) -> Floats:
+        """Use Woodbury's identity: (R + B'B)^-1 = R^-1 - R^-1 B' (I + B R^-1 B')^-1 B R^-1, for a ridge R."""
+        from scipy.linalg.blas import dsyr2
+
+        products, ridge = self._of_rows.among(B.free, level)
+        side = products @ B.unit
+        side -= B.unit * (inner(side, B.unit) / 2)
+        weights = _solve_definite(
+            lambda: dsyr2(-level, side, B.unit, 1, a=level * products.T, overwrite_a=1),
+            1 + 0.1 * DAMPING * level * products.trace(),
+            B.times(right / ridge),
+        )
+        return (right - B.transposed_times(weights)) / ridge
+
+    def _by_conjugate_gradients(self, B: FreeRows, level: float, right: Floats) -> Floats:
+        squares, before = column_squares(self.rows, B.free, B.roots), self.cg_iterations
         ridge = 1 + DAMPING * squares
         diagonal = ridge + DIAGONAL_SHARE * np.maximum(squares - B.along_unit**2, 0)
         solution, residual = np.zeros_like(right), right.copy()
@@ -107,68 +120,18 @@ class NewtonSystem:
             preconditioned = residual / diagonal
             last_size, size = size, inner(residual, preconditioned)
             search = preconditioned + size / last_size * search
+        self._last_cg_iterations = self.cg_iterations - before
         return solution
 
 
-def _solve_by_columns(B: FreeRows, right: Floats) -> Floats:
-    n = len(right)
-    system = np.zeros((n, n))
-    for part in _slices(len(B.free), min(BLOCK_WORK / n**2, max(BLOCK_ENTRIES / n, 2 * n))):
-        system += _gram(B.copy(part))
-    ridge = 1 + DAMPING * system.diagonal()
-    system -= np.outer(B.along_unit, B.along_unit)
-    return _solve_definite(system, ridge, right)
-
-
-def _solve_by_rows(B: FreeRows, right: Floats) -> Floats:
-    """Use Woodbury's identity: (R + B'B)^-1 = R^-1 - R^-1 B' (I + B R^-1 B')^-1 B R^-1, for a ridge R."""
-    k, ridge = len(B.free), 1 + DAMPING * B.column_squares()
-    columns = _scaled_rows(B.copy().T, ridge**-0.5)
-    density = columns.nnz / (k * len(ridge)) if _is_sparse(columns) else 1.0
-    system = np.zeros((k, k))
-    for part in _slices(len(ridge), BLOCK_WORK / k**2 / min(1, max(density, 1e-9) / SPARSE_GRAM_DENSITY)):
-        system += _gram(columns[part])
-    ridge_of_rows = 1 + 0.1 * DAMPING * system.trace()
-    side = system @ B.unit
-    side -= B.unit * (inner(side, B.unit) / 2)
-    system -= np.outer(side, B.unit) + np.outer(B.unit, side)
-    return (
-        right - B.transposed_times(_solve_definite(system, ridge_of_rows, B.times(right / ridge)))
-    ) / ridge
-
-
-def _solve_definite(system: Floats, ridge: Floats | float, right: Floats) -> Floats:
-    """Add the ridge to the system's diagonal, or more where rounding has outgrown it, and solve."""
+def _solve_definite(lower_triangle: Callable[[], Floats], ridge: Floats | float, right: Floats) -> Floats:
+    """Add the ridge to a new system's diagonal, or more where rounding has outgrown it, and solve."""
     from scipy.linalg.lapack import dposv  # slow to import, and most fits never come here
 
     for factor in (1, 1e2, 1e4, 1e8):
+        system = lower_triangle()
         system.flat[:: len(system) + 1] += factor * ridge
-        _, solution, failed = dposv(system.T, right, lower=True)
+        _, solution, failed = dposv(system, right, lower=True, overwrite_a=True)
         if not failed:
             return solution
     raise FloatingPointError("the Newton system is not positive definite")
-
-
-def _is_sparse(array: Any) -> bool:
-    return not isinstance(array, np.ndarray)
-
-
-def _gram(block: Any) -> Floats:
-    if _is_sparse(block):
-        if block.nnz < SPARSE_GRAM_DENSITY * block.shape[0] * block.shape[1]:
-            return (block.T @ block).toarray()
-        block = block.toarray()
-    return block.T @ block
-
-
-def _scaled_rows(array: Any, factors: Floats) -> Any:
-    if not _is_sparse(array):
-        return array * factors[:, None]
-    array = array.tocsr()
-    values = array.data * np.repeat(factors, np.diff(array.indptr))
-    return sp.csr_array((values, array.indices, array.indptr), shape=array.shape)
-
-
-def _slices(length: int, size: float) -> Iterator[slice]:
-    step = max(1, int(size))
-    return (slice(first, first + step) for first in range(0, length, step))

@@ -33,6 +33,7 @@ class Rows:
         self.array = array if by_rows else _copy_by_rows(array, n_threads)
         self._storage = _lines_of(self.array)
         self.n_entries = self._storage.n_entries
+        self.pass_work = self.n_entries + kernels.ROW_OVERHEAD * self.shape[0]
         self.loops = kernels.RowLoops(self._storage.arrays, *self.shape)
 
     def scores(self, w: Floats, chosen: Indices | None = None) -> Floats:

@@ -10,7 +10,7 @@ from ..threads import serial_blas
 from .certificate import Certified, Goal
 from .descent import CoordinateDescent
 from .newton import ProximalNewton
-from .newton_system import LARGEST_FACTOR
+from .newton_system import SMALL_FACTOR
 from .problem import Problem
 
 # Newton's method has met the limits of float64 if so many stages in a row bring no progress.
@@ -55,7 +55,7 @@ def _while_it_pays(descent: CoordinateDescent) -> Iterator[Certified]:
     side = min(descent.problem.rows.shape)
     # Newton's digit takes a few passes, its Python, and a few factorizations or many conjugate gradients.
     by_factoring = min(100, 8 + (4e5 + side**3 / 3) / descent.pass_work)
-    passes_for_a_digit = by_factoring if side <= LARGEST_FACTOR else 150
+    passes_for_a_digit = by_factoring if side <= SMALL_FACTOR else 150
     next_digit, deadline = 0.1, passes_for_a_digit
     for point in descent.iterates(passes_for_a_digit):
         yield point
