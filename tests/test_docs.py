@@ -55,7 +55,7 @@ def readers_folder(tmp_path):
 def test_the_examples_run(page, readers_folder):
     (readers_folder / "page.py").write_text(script_of(page), "utf-8")
     done = subprocess.run(
-        [sys.executable, "-W", "error::UserWarning", "page.py"],
+        [sys.executable, "-W", "error::UserWarning", "-W", "ignore::DeprecationWarning", "page.py"],
         cwd=readers_folder,
         env=os.environ | {"PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]},
         capture_output=True,

@@ -24,6 +24,13 @@ SAGA = {"solver": "saga", "tol": 1e-9, "max_iter": 5000, "random_state": 0}
 WEIGHTS = (1 + np.arange(120) % 3) / 3  # saga, the reference, fails to converge with larger ones
 
 
+def assert_alike(found, wanted, **options):
+    """`assert_allclose(strict=True)`, which NumPy 1 lacks."""
+    found, wanted = np.asarray(found), np.asarray(wanted)
+    assert (found.shape, found.dtype) == (wanted.shape, wanted.dtype)
+    assert_allclose(found, wanted, **options)
+
+
 def problem(n_classes=2):
     X, y = make_classification(120, 8, n_informative=4, n_redundant=0, n_classes=n_classes, random_state=0)
     return X, np.array(["a", "b", "c"])[y]
@@ -69,9 +76,9 @@ def test_changing_the_import_is_enough(parameters, n_classes):
     assert_array_equal(ours.classes_, expected.classes_)
     assert ours.n_iter_.shape == expected.n_iter_.shape
     for name in ("coef_", "intercept_"):
-        assert_allclose(getattr(ours, name), getattr(expected, name), atol=1e-4, strict=True)
+        assert_alike(getattr(ours, name), getattr(expected, name), atol=1e-4)
     for name in ("decision_function", "predict_proba", "predict_log_proba"):
-        assert_allclose(getattr(ours, name)(X), getattr(expected, name)(X), atol=1e-3, strict=True)
+        assert_alike(getattr(ours, name)(X), getattr(expected, name)(X), atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +124,7 @@ def test_cv_matches_scikit_learn(parameters, n_classes):
         if isinstance(wanted, dict):
             assert list(found) == list(wanted)
             found, wanted = list(found.values()), list(wanted.values())
-        assert_allclose(found, wanted, atol=1e-4, strict=True, err_msg=name)
+        assert_alike(found, wanted, atol=1e-4, err_msg=name)
     assert_array_equal(ours.l1_ratios_, expected.l1_ratios_)
     for name in ("n_iter_", "l1_ratio_"):
         assert np.shape(getattr(ours, name)) == np.shape(getattr(expected, name))
