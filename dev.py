@@ -141,7 +141,8 @@ def oldest(arguments: list[str]) -> None:
     requirements = [*project["dependencies"], *project["optional-dependencies"]["test"]]
     environment = Environment(ROOT / ".venv" / "oldest")
     environment.install_wheel(distribution("*.whl"), "", *(r.replace(">=", "==") for r in requirements))
-    environment.run("python", "-m", "pytest", *arguments)
+    # Old libraries use what their own dependencies have since deprecated. The main tests allow no such use.
+    environment.run("python", "-m", "pytest", "-W", "ignore::DeprecationWarning", *arguments)
 
 
 def sanitize(arguments: list[str]) -> None:
