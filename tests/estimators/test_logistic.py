@@ -114,7 +114,12 @@ def test_parameters_reach_the_solver(parameters, alpha, options):
     ],
     ids=str,
 )
+@pytest.mark.filterwarnings("ignore:.*Cs?_.* deprecated:FutureWarning")
 def test_cv_matches_scikit_learn(parameters, n_classes):
+    if not parameters.keys() <= LogisticRegressionCV().get_params().keys():
+        pytest.skip("scikit-learn has removed this parameter")
+    if "class_weight" in parameters and hasattr(LogisticRegressionCV(), "alphas"):
+        pytest.xfail("from 1.10, scikit-learn also applies class weights to the held-out scores")
     X, y = problem(n_classes)
     parameters = {"Cs": [0.15, 0.6, 3.0], "cv": 4, "use_legacy_attributes": True} | parameters | SAGA
     expected = theirs(LogisticRegressionCV(**{"scoring": None} | parameters), X, y, sample_weight=WEIGHTS)
