@@ -18,6 +18,9 @@ cdef enum:
     ROWS_AHEAD = 4
     PREFETCHED_ENTRIES = 128
     LINE_SEARCH_STEPS = 60
+    # A sweep with at least so many rows for each column also averages so many snapshots of w.
+    ROWS_FOR_AVERAGING = 4
+    SNAPSHOTS = 32
 
 cdef double FADING = 0.4
 
@@ -128,7 +131,8 @@ cdef class Sweeper(Workspace):
     cdef RowLoops rows
     cdef Record* records
     cdef Py_ssize_t* hot
-    cdef double[::1] multipliers, w
+    cdef double[::1] multipliers, w, w_total
+    cdef Py_ssize_t n_snapshots
     cdef double coupling, next_poll_work
     cdef uint64_t seed
     cdef public double intercept
@@ -145,6 +149,7 @@ cdef class Sweeper(Workspace):
         """The intercept moves by `coupling` times each step."""
         cdef Py_ssize_t i
         self.rows, self.multipliers, self.w, self.coupling = rows, multipliers, w, coupling
+        self.w_total = np.empty(len(w) if ROWS_FOR_AVERAGING * len(w) <= rows.lines.count else 0)
         self.reserve(&self.records, rows.lines.count * sizeof(Record))
         self.reserve(&self.hot, rows.lines.count * sizeof(Py_ssize_t))
         for i in range(rows.lines.count):
@@ -158,10 +163,22 @@ cdef class Sweeper(Workspace):
         A row leaves if its residual holds it at a bound by more than `settled`. A violation below
         `negligible` is not worth an update.
         """
-        cdef Py_ssize_t n_kept
+        cdef Py_ssize_t n_kept, count = active.shape[0], period = 0
+        self.n_snapshots = 0
+        if count >= ROWS_FOR_AVERAGING * self.w.shape[0]:
+            period = 1 + count // SNAPSHOTS
+            self.w_total[:] = 0
         with nogil:
-            n_kept = self.visit(&active[0], active.shape[0], settled, negligible, -1)
+            n_kept = self.visit(&active[0], count, settled, negligible, -1, period)
         return n_kept
+
+    def take_mean_w(self):
+        """Return the mean of w during the last sweep, if that took it, and otherwise None; but only once.
+
+        With many rows for a column, every update jolts w, and the mean is far closer to the optimum.
+        """
+        count, self.n_snapshots = self.n_snapshots, 0
+        return np.divide(self.w_total, count) if count else None
 
     def cool(self, const Py_ssize_t[::1] active, double hot, double cold, double max_work):
         """Sweep the active rows whose heat is above `hot`, each until it falls to `cold`.
@@ -175,15 +192,16 @@ cdef class Sweeper(Workspace):
                 self.hot[count] = active[visit]
                 count += self.records[active[visit]].heat > hot
             while count > 0 and self.work < max_work:
-                count = self.visit(self.hot, count, INFINITY, 0, cold)
+                count = self.visit(self.hot, count, INFINITY, 0, cold, 0)
 
     cdef Py_ssize_t visit(
-        self, Py_ssize_t* order, Py_ssize_t count, double settled, double negligible, double cold
+        self, Py_ssize_t* order, Py_ssize_t count, double settled, double negligible, double cold,
+        Py_ssize_t snapshot_period,
     ) except -1 nogil:
         """Maximize the dual over each row's multiplier once, in a new order; keep those still wanted."""
         cdef Record* record
         cdef double* w = &self.w[0]
-        cdef Py_ssize_t turn, i, n_kept = 0, n_movable = 0
+        cdef Py_ssize_t turn, i, n_kept = 0, n_movable = 0, next_snapshot = snapshot_period - 1
         cdef double size, shortfall, room, violation, step, gap = 0, violations = 0
         shuffle(order, count, &self.seed)
         for turn in range(count):
@@ -213,6 +231,10 @@ cdef class Sweeper(Workspace):
                 self.total_size += record.sign * step
                 self.intercept += self.coupling * step
                 add_row(record.row, step, w)
+            if turn == next_snapshot:
+                add_line(w, DENSE, self.w.shape[0], <double>1, &self.w_total[0])
+                self.n_snapshots += 1
+                next_snapshot += snapshot_period
         self.gap, self.violations, self.n_movable = gap, violations, n_movable
         return n_kept
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .certificate import Certified, Goal, certify
 from .problem import Problem
-from .rows import kernels
+from .rows import kernels, norm
 
 # The weight of the augmented term, as a share of a row's squared norm.
 COUPLING = 0.01
@@ -67,10 +67,13 @@ class CoordinateDescent:
                 ):
                     caution *= 1.5  # so that a false hope is not raised again at once
                     break
-            scores = problem.rows.scores(self._w)
+            mean = self._sweeper.take_mean_w()
+            w, mismatch = (self._w, 0.0) if mean is None else (mean, norm(mean - self._w))
+            scores = problem.rows.scores(w)
             self._sweeper.work += self.pass_work
-            yield certify(problem, self._w, scores, multipliers, 0.0)
-            residuals = problem.signs - self._sweeper.intercept - scores
+            point = certify(problem, w, scores, multipliers, mismatch)
+            yield point
+            residuals = problem.signs - (self._sweeper.intercept if mean is None else point.intercept) - scores
             can_move = np.where(residuals > 0, problem.upper, problem.lower) != multipliers
             self._active = np.flatnonzero(can_move | (np.abs(residuals) <= SETTLED * self._typical_violation))
 

@@ -20,7 +20,7 @@ from ..matrix.interface import Floats, Indices
 from .certificate import Certified, Goal, certify
 from .newton_system import NewtonSystem
 from .problem import Problem
-from .rows import inner, kernels
+from .rows import inner, kernels, norm
 
 MAX_STEPS_IN_A_STAGE = 50
 # A stage ends when a Newton step would gain less than this share of what moving the centres gains.
@@ -101,8 +101,7 @@ class ProximalNewton:
         while True:
             self._minimize(scores, pull)
             scores, pull = rows.scores(self.w), rows.combine(self.multipliers)
-            mismatch = self.w - pull
-            point = certify(problem, self.w, scores, self.multipliers, inner(mismatch, mismatch) ** 0.5)
+            point = certify(problem, self.w, scores, self.multipliers, norm(self.w - pull))
             yield point
             growth = self._growth()
             if goal.allows(2 * point.slack, point.objective, point.violation):

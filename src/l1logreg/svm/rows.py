@@ -23,6 +23,10 @@ def inner(u: Floats, v: Floats) -> float:
     return float(np.einsum("i,i", u, v))
 
 
+def norm(v: Floats) -> float:
+    return inner(v, v) ** 0.5
+
+
 class Rows:
     """A checked dense or sparse matrix by rows. C-ordered and CSR data is used where it lies."""
 
