@@ -9,9 +9,10 @@ from .descent import Point, Solver, largest_violation
 from .neighbours import Floats, Mask
 
 FEWEST_ADDED = 32  # a working set may double, or grow by this many features
+WAITING_SHARE = 0.4  # dead features in the working set, for each live one
 FEWEST_DROPPED = 16  # fewer dead features cost less than starting L-BFGS's memory anew
 LONG_MEMORY, SHORT_MEMORY, MOST_FOR_LONG_MEMORY = 20, 3, 5000  # SciPy's own work grows as n memory^2
-FIRST_STEP = 0.5
+FIRST_STEP, LARGE_FACTOR = 0.5, 3
 ROUGH_TOLERANCE = 0.25  # times the smallest cost, at an alpha that is only on the way
 
 
@@ -37,7 +38,7 @@ class LbfgsSolver(Solver):
         working = np.flatnonzero(is_working)
         costs, factors = self.problem.costs(alpha), start.factors.copy()
         # The objective flattens as a factor grows, so large ones move in larger units.
-        units = np.sqrt(np.maximum(factors[working], 1))
+        units = np.sqrt(np.maximum(factors[working] / LARGE_FACTOR, 1))
         first = factors[working] / units
         gradient = start_gradient[working]
         # L-BFGS-B's first step is never longer than the gradient, so that is brought to a useful size.
@@ -78,9 +79,13 @@ class LbfgsSolver(Solver):
 
 
 def _working_set(factors: Floats, gradient: Floats) -> Mask:
-    """Choose the live features, and the dead ones that pull hardest away from 0."""
+    """Choose the live features, and the dead ones that pull hardest away from 0 or are nearest to doing so.
+
+    One that begins to pull while outside the set costs L-BFGS a new start, and its memory.
+    """
     is_working = factors > 0
-    rising = np.flatnonzero(~is_working & (gradient < 0))
-    room = max(FEWEST_ADDED, np.count_nonzero(is_working))
-    is_working[rising[np.argsort(gradient[rising], kind="stable")[:room]]] = True
+    dead, n_live = np.flatnonzero(~is_working), int(np.count_nonzero(is_working))
+    n_rising = min(int(np.count_nonzero(gradient[dead] < 0)), max(FEWEST_ADDED, n_live))
+    count = n_rising + int(WAITING_SHARE * n_live)
+    is_working[dead[np.argsort(gradient[dead], kind="stable")[:count]]] = True
     return is_working
