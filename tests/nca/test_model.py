@@ -2,6 +2,7 @@ import dataclasses
 import io
 import json
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -95,6 +96,14 @@ def test_refit_changes_only_what_it_is_given(model):
 
 def test_summary_lists_the_heaviest_feature_first(model):
     assert model.summary().splitlines()[4].startswith("'b\\n%'")
+
+
+def test_predictions_in_turn_and_at_once_agree_with_a_fresh_copy(model):
+    batches = [three_classes(seed)[0][: 1 + 11 * seed] for seed in range(8)] * 5
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(model.predict_proba, batches))
+    for rows, probabilities in zip(batches, found, strict=True):
+        assert_array_equal(probabilities, pickle.loads(pickle.dumps(model)).predict_proba(rows))
 
 
 @pytest.mark.parametrize("name", ["model.npz", "model", "model.gz"])

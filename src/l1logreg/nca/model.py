@@ -89,10 +89,16 @@ class NCAModel(ProbabilisticClassifier):
         live = np.flatnonzero(self.feature_weights) if self.feature_weights.any() else np.arange(1)
         rows = self._checked(X)[:, live]
         n_threads = thread_count(self.options.n_threads)
-        neighbours = Neighbours(
+        # Laying out the training rows costs more than a few predictions, so the next call gets the result.
+        # One that runs at the same time finds none, and makes its own.
+        neighbours = self._idle_neighbours.pop(n_threads, None) or Neighbours(
             self.training_rows[:, live], self.scales[live], self.training_codes, n_threads
         )
-        return neighbours.log_probabilities(rows, self.feature_weights[live] ** 2 / float(self.length_scale))
+        scores = neighbours.log_probabilities(
+            rows, self.feature_weights[live] ** 2 / float(self.length_scale)
+        )
+        self._idle_neighbours[n_threads] = neighbours
+        return scores
 
     def decision_function(self, X: Any) -> Floats:
         """Return the log-odds of the second of two classes, or for more, `predict_log_proba`."""
@@ -125,6 +131,14 @@ class NCAModel(ProbabilisticClassifier):
             f"<NCAModel: alpha={self.alpha:.6g}, {len(self.support)} of {self.n_features} features, "
             f"{len(self.classes)} classes{'' if self.converged else ', NOT converged'}>"
         )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def _idle_neighbours(self) -> dict[int, Neighbours]:
+        """By their number of threads."""
+        return {}
 
     def _checked(self, X: Any) -> Any:
         return as_matrix_like_training(X, self.n_features, self.feature_names).to_array()
