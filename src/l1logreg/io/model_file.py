@@ -1,12 +1,8 @@
-"""Save and load models of every kind. A new kind of file adds one entry to `LAYOUTS`."""
+"""Save and load models of every kind. A new kind of file adds one entry to `_layouts`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import IO, Any, NamedTuple
 
-from ..logistic.model import LogisticModel, LogisticPath
-from ..nca.model import NCAModel
-from ..svm.model import SVMModel
-from . import logistic_file, nca_file, svm_file
 from .faults import quoted
 from .files import File
 from .matrix_market_header import is_matrix_market
@@ -23,16 +19,27 @@ class Layout(NamedTuple):
     write: Callable[[IO[bytes], Any], None]
 
 
-LAYOUTS = [
-    Layout((LogisticModel, LogisticPath), is_matrix_market, logistic_file.read, logistic_file.write),
-    Layout((SVMModel,), svm_file.is_svm_model, svm_file.read, svm_file.write),
-    Layout((NCAModel,), nca_file.is_archive, nca_file.read, nca_file.write),
-]
+def _layouts() -> Iterator[Layout]:
+    """Import each family only when it is reached, which a short command notices."""
+    from ..logistic.model import LogisticModel, LogisticPath
+    from . import logistic_file
+
+    yield Layout((LogisticModel, LogisticPath), is_matrix_market, logistic_file.read, logistic_file.write)
+
+    from ..svm.model import SVMModel
+    from . import svm_file
+
+    yield Layout((SVMModel,), svm_file.is_svm_model, svm_file.read, svm_file.write)
+
+    from ..nca.model import NCAModel
+    from . import nca_file
+
+    yield Layout((NCAModel,), nca_file.is_archive, nca_file.read, nca_file.write)
 
 
 def save_model(model: Any, path: File) -> None:
     """Write a model or a path of models to a file that `load_model` opens, whole or not at all."""
-    for layout in LAYOUTS:
+    for layout in _layouts():
         if isinstance(model, layout.types):
             with open_output(path) as stream:
                 return layout.write(stream, model)
@@ -48,7 +55,7 @@ def load_model(path: File) -> Any:
 
     Returns
     -------
-    LogisticModel, LogisticPath or SVMModel
+    LogisticModel, LogisticPath, SVMModel or NCAModel
         As it was saved, but without its `history`. Another program's file has the classes -1 and 1.
 
     Raises
@@ -57,7 +64,7 @@ def load_model(path: File) -> Any:
         If the file is not a model file, is damaged, or comes from a later release.
     """
     with open_source(path) as source:
-        for layout in LAYOUTS:
+        for layout in _layouts():
             if layout.recognizes(source):
                 return layout.read(source)
         source.require_text()
