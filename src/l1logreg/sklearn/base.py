@@ -52,6 +52,8 @@ class Estimator(ClassifierMixin, BaseEstimator):
 
     def _training_data(self, X: Any, y: ArrayLike) -> tuple[Any, NDArray[Any]]:
         """Check X and y, and set `n_features_in_` and `feature_names_in_`."""
+        if _is_plain(X) and type(y) is np.ndarray and y.shape == X.shape[:1] and y.dtype.kind in "biuU":
+            return validate_data(self, X, y, skip_check_array=True)
         values = _frame_values(X)
         if values is None:
             return validate_data(self, X, y, **_AS_IT_LIES)
@@ -61,7 +63,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
     def _new_data(self, X: Any) -> Any:
         """Check that the estimator is fitted, and that X has its features."""
         if self._is_like_training_data(X):
-            return X  # scikit-learn's checks would take many times longer than predicting a few rows
+            return X
         check_is_fitted(self)
         values = _frame_values(X)
         if values is None:
@@ -72,11 +74,9 @@ class Estimator(ClassifierMixin, BaseEstimator):
     def _is_like_training_data(self, X: Any) -> bool:
         """Whether `validate_data` would return X as it is, and say nothing."""
         return (
-            type(X) in _PLAIN_TYPES
-            and X.dtype in (np.float64, np.float32)
+            _is_plain(X)
             and self.__sklearn_is_fitted__()
-            and X.shape[1:] == (getattr(self, "n_features_in_", None),)
-            and X.shape[0] > 0
+            and X.shape[1] == getattr(self, "n_features_in_", None)
             and not hasattr(self, "feature_names_in_")
         )
 
@@ -155,6 +155,13 @@ class LinearEstimator(Estimator):
 
     def _dense_coef(self) -> Floats:
         return self.coef_.toarray() if hasattr(self.coef_, "toarray") else self.coef_
+
+
+def _is_plain(X: Any) -> bool:
+    """Whether `check_array` would return X as it is. It takes longer than a small fit to find that out."""
+    return (
+        type(X) in _PLAIN_TYPES and X.dtype in (np.float64, np.float32) and X.ndim == 2 and 0 not in X.shape
+    )
 
 
 def _nonzero_part(coef: ArrayLike, X: Any) -> Coefficients:

@@ -73,7 +73,9 @@ class CoordinateDescent:
             self._sweeper.work += self.pass_work
             point = certify(problem, w, scores, multipliers, mismatch)
             yield point
-            residuals = problem.signs - (self._sweeper.intercept if mean is None else point.intercept) - scores
+            residuals = (
+                problem.signs - (self._sweeper.intercept if mean is None else point.intercept) - scores
+            )
             can_move = np.where(residuals > 0, problem.upper, problem.lower) != multipliers
             self._active = np.flatnonzero(can_move | (np.abs(residuals) <= SETTLED * self._typical_violation))
 
