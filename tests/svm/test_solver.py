@@ -84,6 +84,15 @@ def test_conjugate_gradients_on_badly_scaled_columns(monkeypatch, store):
     assert model.history[-1].cg_iterations > 0
 
 
+def test_conjugate_gradients_on_columns_that_few_free_rows_touch(monkeypatch):
+    monkeypatch.setattr(newton_system, "LARGEST_FACTOR", 0)
+    X, y = noisy(600, 2)
+    X = sp.csr_array(np.hstack([X * [1, 1e4], noisy(600, 1500, seed=1, density=0.001)[0]]))
+    model = fit_svm(X, y, 0.1)
+    assert_certified(model, X, y)
+    assert model.history[-1].cg_iterations > 0
+
+
 def test_slow_conjugate_gradients_give_way_to_factoring(monkeypatch):
     monkeypatch.setattr(newton_system, "SMALL_FACTOR", 0)
     X, y = noisy(300, 140)
@@ -105,7 +114,8 @@ def test_steps_on_the_near_rows_alone(monkeypatch, distortion, fit_intercept):
 
 @pytest.mark.parametrize("density", [0.01, 0.5])
 @pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
-def test_products_follow_the_free_rows(store, density):
+def test_products_follow_the_free_rows(monkeypatch, store, density):
+    monkeypatch.setattr(products, "SPARE_ROWS", 8)
     rng = np.random.default_rng(0)
     X, shares = noisy(80, 200, density=density)[0], rng.uniform(0.5, 2, 80)
     X[0] *= 1e6  # when it goes, its rounding errors must go too

@@ -29,9 +29,9 @@ STAGE_ACCURACY = 0.1
 FIRST_STIFFNESS, MOST_STIFFNESS = 10, 1e8
 # The stiffness's growth after a stage of at most so many steps. Too much at once makes the next stage long.
 GROWTH = {2: 30, 3: 10, 8: 2, MAX_STEPS_IN_A_STAGE - 1: 1.3, MAX_STEPS_IN_A_STAGE: 0.5}
-# Stages are mostly easy until the stiffness is about this many costs, where multipliers meet their bounds.
-# It hurries there, and stops there.
-BOUNDING_STIFFNESS, EASY_STAGE, FASTEST_GROWTH = 3, 3, 1000
+# Multipliers meet their bounds at a stiffness of about this many costs, so it stops there for a stage. While
+# the free rows far outnumber the columns, stages below it are much alike, and it may hurry there.
+BOUNDING_STIFFNESS, FREE_ROWS_FOR_A_COLUMN, FASTEST_GROWTH = 3, 4, 1000
 # The near rows are so many times the free ones, or else this share of all.
 NEAR_FOR_A_FREE_ROW, LEAST_NEAR_SHARE = 4, 1 / 16
 # The others are looked at again once the near rows' scores have moved by this share of the way to them.
@@ -110,10 +110,14 @@ class ProximalNewton:
 
     def _growth(self) -> float:
         """Return the factor on the stiffness for the next stage."""
-        to_bounds = BOUNDING_STIFFNESS * float(self.problem.costs.mean()) / self._level
-        if self._n_steps <= EASY_STAGE and to_bounds > BOUNDING_STIFFNESS:
-            return min(to_bounds, FASTEST_GROWTH)
-        return next(factor for most, factor in GROWTH.items() if self._n_steps <= most)
+        problem, multipliers = self.problem, self.multipliers
+        growth = next(factor for most, factor in GROWTH.items() if self._n_steps <= most)
+        to_bounds = BOUNDING_STIFFNESS * float(problem.costs.mean()) / self._level
+        if to_bounds <= BOUNDING_STIFFNESS:
+            return growth
+        n_free = np.count_nonzero((problem.lower < multipliers) & (multipliers < problem.upper))
+        may_hurry = self._n_steps <= 3 and n_free > FREE_ROWS_FOR_A_COLUMN * problem.rows.shape[1]
+        return min(to_bounds, FASTEST_GROWTH if may_hurry else growth)
 
     def _typical_multiplier(self) -> float:
         """The size of a support vector's multiplier, which is far below C where the margin is hard."""

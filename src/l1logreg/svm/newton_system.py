@@ -21,7 +21,7 @@ from .rows import Rows, inner
 SMALL_FACTOR, LARGEST_FACTOR = 2000, 5000
 MOST_ENTRIES_TO_FACTOR_BY_ROWS = 5e7
 # A factorization of size n takes about as long as reading n^3 / CUBE_FOR_AN_ENTRY entries of X.
-CUBE_FOR_AN_ENTRY = 40
+CUBE_FOR_AN_ENTRY = 100
 CG_ACCURACY, MAX_CG_ITERATIONS = 0.2, 500
 # On text, the whole diagonal is a poor preconditioner. This share of it still tames outsized columns.
 DIAGONAL_SHARE = 0.05
@@ -55,7 +55,7 @@ class NewtonSystem:
     def __init__(self, rows: Rows, shares: Floats, fit_intercept: bool) -> None:
         self.rows, self.shares, self.fit_intercept, self.cg_iterations = rows, shares, fit_intercept, 0
         self._of_columns, self._of_rows = ColumnProducts(rows, shares), RowProducts(rows, shares)
-        self._last_cg_iterations = 0
+        self._recent_cg_iterations = 0.0  # for a step, as a moving mean
 
     def solve(
         self, free: Indices, level: float, gradient: Floats, intercept_gradient: float
@@ -71,7 +71,7 @@ class NewtonSystem:
     def _method(self, n_free: int) -> Callable[[FreeRows, float, Floats], Floats]:
         m, n = self.rows.shape
         entries = self.rows.n_entries * n_free / m
-        cg_work = 2 * self._last_cg_iterations * (entries + 5 * n)
+        cg_work = 2 * self._recent_cg_iterations * (entries + 5 * min(n, entries))
         largest = min(max(SMALL_FACTOR, (CUBE_FOR_AN_ENTRY * cg_work) ** (1 / 3)), LARGEST_FACTOR)
         if n <= min(1.5 * n_free + 100, largest):
             return self._by_columns
@@ -103,7 +103,18 @@ class NewtonSystem:
         return (right - B.transposed_times(weights)) / ridge
 
     def _by_conjugate_gradients(self, B: FreeRows, level: float, right: Floats) -> Floats:
-        squares, before = column_squares(self.rows, B.free, B.roots), self.cg_iterations
+        m, n = self.rows.shape
+        if not self.rows.is_sparse or self.rows.n_entries * len(B.free) / m >= n:
+            return self._conjugate_gradients(B, right)
+        # In the many columns that no free row touches, the system is the identity.
+        narrow, columns = Rows(self.rows.array[B.free], self.rows.n_threads).without_empty_columns()
+        B = FreeRows(narrow, np.arange(len(B.free)), level * self.shares[B.free], self.fit_intercept)
+        solution = right.copy()
+        solution[columns] = self._conjugate_gradients(B, right[columns])
+        return solution
+
+    def _conjugate_gradients(self, B: FreeRows, right: Floats) -> Floats:
+        squares, before = column_squares(B.rows, B.free, B.roots), self.cg_iterations
         ridge = 1 + DAMPING * squares
         diagonal = ridge + DIAGONAL_SHARE * np.maximum(squares - B.along_unit**2, 0)
         solution, residual = np.zeros_like(right), right.copy()
@@ -120,7 +131,7 @@ class NewtonSystem:
             preconditioned = residual / diagonal
             last_size, size = size, inner(residual, preconditioned)
             search = preconditioned + size / last_size * search
-        self._last_cg_iterations = self.cg_iterations - before
+        self._recent_cg_iterations += (self.cg_iterations - before - self._recent_cg_iterations) / 3
         return solution
 
 

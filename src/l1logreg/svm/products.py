@@ -19,6 +19,8 @@ BLOCK_WORK, BLOCK_ENTRIES = 4e9, 2**17
 SPARSE_PRODUCT_DENSITY = 0.03
 # This share of the diagonal is added to it, so that huge dependent columns cannot make the system singular.
 DAMPING = 1e-14
+# Rows that are no longer free often come back, so the products of this many are kept.
+SPARE_ROWS = 500
 
 
 class ColumnProducts:
@@ -65,7 +67,7 @@ class RowProducts:
 
     def __init__(self, rows: Rows, shares: Floats) -> None:
         self._rows, self._roots = rows, np.sqrt(shares)
-        self._free = np.empty(0, np.intp)
+        self._known = np.empty(0, np.intp)
         self._products, self._ridge, self._level = np.empty((0, 0)), np.ones(1), np.nan
 
     def among(self, free: Indices, level: float) -> tuple[Floats, Floats]:
@@ -74,33 +76,38 @@ class RowProducts:
             self._level = level
             ridge = 1 + DAMPING * level * column_squares(self._rows, free, self._roots[free])
             if not np.allclose(self._ridge, ridge, rtol=0.01):
-                self._ridge, self._free = ridge, free[:0]
-        is_new = np.isin(free, self._free, assume_unique=True, invert=True)
-        if is_new.all():
-            products = self._with(free, np.arange(len(free)))
-        else:
-            places = self._free.searchsorted(free)  # a new row's is some other's, and is overwritten
-            products = self._products.take(places, 0, mode="clip").take(places, 1, mode="clip")
-            if is_new.any():
-                products[is_new] = self._with(free, np.flatnonzero(is_new))
-                products[:, is_new] = products[is_new].T
-        self._free, self._products = free, products
-        return products, self._ridge
+                self._ridge, self._known = ridge, free[:0]
+        known = np.union1d(self._known, free)
+        if len(known) > len(self._known):
+            self._learn(known if len(known) <= len(free) + SPARE_ROWS else free)
+        return _submatrix(self._products, self._known.searchsorted(free)), self._ridge
 
-    def _with(self, free: Indices, places: Indices) -> Floats:
-        """Return the rows `places` of the products."""
-        k, n = len(free), self._rows.shape[1]
-        taken, factors = self._rows.array[free], np.broadcast_to(1 / self._ridge, n)
+    def _learn(self, wanted: Indices) -> None:
+        is_new = np.isin(wanted, self._known, assume_unique=True, invert=True)
+        products = new = self._with(wanted, np.flatnonzero(is_new))
+        if not is_new.all():
+            products = _submatrix(self._products, self._known.searchsorted(wanted))
+            products[is_new], products[:, is_new] = new, new.T
+        self._known, self._products = wanted, products
+
+    def _with(self, chosen: Indices, places: Indices) -> Floats:
+        """Return the rows `places` of the products among the rows `chosen`."""
+        k, n = len(chosen), self._rows.shape[1]
+        taken, factors = self._rows.array[chosen], np.broadcast_to(1 / self._ridge, n)
         is_sparse = _is_sparse(taken)
         columns, density = (taken.T.tocsr(), max(taken.nnz, 1) / (k * n)) if is_sparse else (taken.T, 1.0)
         width = BLOCK_WORK / (k * max(len(places), k / 4)) / min(1, density / SPARSE_PRODUCT_DENSITY)
         products = np.zeros((len(places), k))
         for part in _slices(n, width):
             block = _in_faster_form(columns[part])
-            product = _scaled_rows(block[:, places], factors[part]).T @ block
+            if len(places) == k:  # NumPy halves the work of an array's product with itself
+                block = left = _scaled_rows(block, np.sqrt(factors[part]))
+            else:
+                left = _scaled_rows(block[:, places], factors[part])
+            product = left.T @ block
             products += product.toarray() if _is_sparse(product) else product
-        products *= self._roots[free]
-        products *= self._roots[free[places], None]
+        products *= self._roots[chosen]
+        products *= self._roots[chosen[places], None]
         return products
 
 
@@ -112,6 +119,11 @@ def column_squares(rows: Rows, chosen: Indices, factors: Floats) -> Floats:
         block = _scaled_rows(rows.array[chosen[part]], factors[part])
         squares += np.bincount(block.indices, block.data**2, n) if _is_sparse(block) else (block**2).sum(0)
     return squares
+
+
+def _submatrix(matrix: Floats, places: Indices) -> Floats:
+    """Return the rows and columns `places`; one beyond the end gets the last."""
+    return matrix.take(places, 0, mode="clip").take(places, 1, mode="clip")
 
 
 def _is_sparse(array: Any) -> bool:
