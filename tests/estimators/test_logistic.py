@@ -224,7 +224,7 @@ def test_bad_parameters(estimator, message):
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_a_few_sparse_rows_follow_edits_to_wide_coefficients(n_classes):
-    X = sp.random(90, 4000, density=0.003, format="csr", random_state=0)
+    X = sp.csr_matrix(np.random.default_rng(0).random((90, 4000)) < 0.003, dtype=float)
     estimator = L1LogisticRegression(C=100).fit(X, np.arange(90) % n_classes)
     for rows in X[:1], X[:3], sp.csr_matrix((1, 4000)), X:
         untouched = estimator.fit(X, np.arange(90) % n_classes).decision_function(rows)
