@@ -122,7 +122,7 @@ def _count(source: Source, role: str, least: int, most: int) -> int:
 
 
 def _last_line_has_mark(text: memoryview) -> bool:
-    if bytes(text[-2:]) == b"#\n":  # as it mostly does, which spares the copy of a long line
+    if bytes(text[-8:]).rstrip().endswith(b"#"):  # as it mostly does, which spares the copy of a long line
         return True
     return b"#" in max(bytes(text).rstrip().splitlines()[-1:], default=b"")
 
