@@ -19,7 +19,7 @@ MOST_IMPORT_SECONDS, MOST_HELP_SECONDS = 0.03, 0.1
 FRESH_PROCESSES_A_SECOND = 10
 
 TIME_IMPORT = f"""
-import json, sys, time
+import io, json, sys, time
 start = time.perf_counter()
 {NEEDED}
 needed = time.perf_counter() - start
@@ -38,9 +38,11 @@ def command(program: str, *arguments: object) -> Job:
 
 def importing(plan: Plan) -> Iterator[Row]:
     """Imports, after those of NumPy and SciPy. Target: at most 30 ms, and no optional extra"""
-    names = ("fit", "cross_validate", "fit_svm", "load_model", "read_svmlight")
+    names = ("fit", "cross_validate", "fit_svm", "read_svmlight")
     imports = ["import l1logreg", *(f"from l1logreg import {name}" for name in names)]
-    for code in *imports, "import l1logreg; l1logreg.fit(X, y, 0.01)", "from l1logreg import fit_nca":
+    # These have no target: they also do work, or load SciPy's optimizers.
+    first_fit = "import l1logreg; model = l1logreg.fit(X, y, 0.01)"
+    for code in *imports, first_fit, f"{first_fit}; model.save(io.BytesIO())", "from l1logreg import fit_nca":
         count = 1 + int(FRESH_PROCESSES_A_SECOND * plan.seconds)
         runs = [json.loads(python(TIME_IMPORT, code)) for _ in range(count)]
         (seconds, needed), extras = np.min([run[:2] for run in runs], axis=0), runs[0][2]
