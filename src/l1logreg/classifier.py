@@ -91,8 +91,30 @@ def log_probabilities(scores: NDArray[np.float64]) -> NDArray[np.float64]:
     if scores.ndim == 1:
         shared = np.log1p(np.exp(-np.abs(scores)))
         return np.stack([np.minimum(-scores, 0) - shared, np.minimum(scores, 0) - shared]).T
-    shifted = scores - scores.max(axis=1, keepdims=True)
+    shifted = _by_class_below_zero(scores)
     # Leaving the largest term's 1 to log1p keeps the digits of a probability near 1.
+    is_largest = shifted == 0
     others = np.exp(shifted)
-    others[np.arange(len(scores)), scores.argmax(axis=1)] = 0
-    return shifted - np.log1p(others.sum(axis=1, keepdims=True))
+    others -= is_largest
+    shifted -= np.log1p(others.sum(axis=0) + (is_largest.sum(axis=0) - 1))
+    return shifted.T
+
+
+def probabilities(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the exponential of `log_probabilities`, for less work."""
+    if scores.ndim == 1:
+        with np.errstate(over="ignore"):
+            odds_against = np.exp([scores, -scores])
+        odds_against += 1
+        return np.reciprocal(odds_against, out=odds_against).T
+    shares = _by_class_below_zero(scores)
+    np.exp(shares, out=shares)
+    shares /= shares.sum(axis=0)
+    return shares.T
+
+
+def _by_class_below_zero(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Subtract each row's largest score, in a transposed copy: NumPy is slow to reduce short rows."""
+    by_class = np.array(scores.T, order="C")
+    by_class -= by_class.max(axis=0)
+    return by_class

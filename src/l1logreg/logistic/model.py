@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
-from ..classifier import ProbabilisticClassifier, Saveable, log_probabilities
+from ..classifier import ProbabilisticClassifier, Saveable, log_probabilities, probabilities
 from ..linear_model import LinearModel, as_offsets
 from ..matrix import Coefficients, as_matrix_like_training, lazy_on_dask
 from ..tables import format_table
@@ -35,6 +35,11 @@ class LogisticModel(LinearModel, ProbabilisticClassifier):
     @lazy_on_dask
     def class_scores(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:
         return log_probabilities(self.decision_function(X, offset=offset))
+
+    @lazy_on_dask
+    def predict_proba(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:  # type: ignore[override]
+        """Return each row's probability of each class, in the order of `classes`."""
+        return probabilities(self.decision_function(X, offset=offset))
 
     def _settings(self) -> str:
         return f"alpha={self.alpha:.6g}, "
