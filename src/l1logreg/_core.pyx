@@ -3,8 +3,9 @@
 `NewtonSolver.take_step` is the outline. Its parts are in `_kernels`, listed here from the bottom up.
 """
 
-# Vector loops
+# Memory, threads and vector loops
 include "_kernels/runtime.pxi"
+include "_kernels/team.pxi"
 include "_kernels/lines.pxi"
 include "_kernels/elementary.pxi"
 # X' u and X w over the caller's CSC, CSR and dense buffers
@@ -16,13 +17,17 @@ include "_kernels/penalty.pxi"
 include "_kernels/loss.pxi"
 include "_kernels/binary_loss.pxi"
 include "_kernels/multinomial_loss.pxi"
-# The working set, the columns outside it, the duality gap over both, and the line search
+# The working set, the columns outside it, the duality gap over both, the line search, and paths
 include "_kernels/packing.pxi"
+include "_kernels/products.pxi"
 include "_kernels/block.pxi"
+include "_kernels/trail.pxi"
 include "_kernels/screen.pxi"
 include "_kernels/certificate.pxi"
 include "_kernels/point.pxi"
-# The Newton system: two forms of Hessian, then conjugate gradients, Cholesky and sweeps on either
+include "_kernels/path.pxi"
+# The Newton system: two forms of Hessian on a sample of rows, then conjugate gradients, Cholesky and sweeps
+include "_kernels/sample.pxi"
 include "_kernels/hessian.pxi"
 include "_kernels/implicit_hessian.pxi"
 include "_kernels/gram_tiles.pxi"
@@ -47,7 +52,7 @@ cdef double SPARE_EFFORT = 0.3
 cdef double PERFECT_FIT = 1e-15
 
 
-cdef class NewtonSolver(Point):
+cdef class NewtonSolver(PathPoint):
     """Minimizes the objective over the packed columns."""
 
     cdef NewtonSystem system
@@ -123,7 +128,7 @@ cdef class NewtonSolver(Point):
         cdef double gap = self.value()
         with nogil:
             if not self.assessment.has_unpenalized or self.is_projected and self.projection.is_feasible:
-                gap = duality_gap(self.block, screen, self.loss, self.loss_value, gap)
+                gap = duality_gap(self.block, screen, self.loss, self.loss_value, gap, self.is_projected)
         return gap
 
     cdef void watch_progress(self) noexcept nogil:
@@ -136,6 +141,8 @@ cdef class NewtonSolver(Point):
         if distance < 0.9 * self.best_distance or objective < self.best_objective * (1 - OBJECTIVE_NOISE):
             self.best_distance, self.idle_steps = min(distance, self.best_distance), 0
             self.best_objective = min(objective, self.best_objective)
+        if self.slow_steps >= PATIENCE // 2:
+            self.system.boldness *= LESS_BOLD
         if (self.slow_steps >= PATIENCE or self.step_length == 0) and not self.system.wants_float64:
             self.system.use_float64()
             self.idle_steps = 0

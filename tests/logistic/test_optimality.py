@@ -71,3 +71,39 @@ def test_more_variables_than_a_gram_matrix_holds(n_classes):
     model = l1logreg.fit(STORAGES["csr"](X), y, 1e-3, l1_ratio=0, tol=1e-10, n_threads=2)
     assert model.history[-1].cg_iterations > 0
     assert_optimal(model, X, y, l1_ratio=0)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 5])
+@pytest.mark.parametrize("seed", range(8))
+def test_a_hessian_from_sampled_rows_reaches_the_optimum(seed, n_classes):
+    rng = np.random.default_rng([11, seed, n_classes])
+    m, n, density = [(5000, 25, 1.0), (6000, 120, 0.05)][seed % 2]
+    X, y = random_data(rng, m, n, n_classes, density)
+    X[:, 1:3] = rng.normal(size=(m, 2)).astype(np.float32)
+    options = random_options(rng, m, n, n_classes)
+    stored = STORAGES[rng.choice(list(STORAGES))](X)
+    model = l1logreg.fit(stored, y, 0.003, relative=True, tol=1e-10, n_threads=1 + seed // 4, **options)
+    assert_optimal(model, X, y, **options)
+
+
+def test_rare_columns_do_not_slow_a_sampled_hessian():
+    rng = np.random.default_rng(5)
+    X, y = random_data(rng, 20_000, 60)
+    X[:, 20:] = rng.random((20_000, 40)) < 3e-4
+    model = l1logreg.fit(X, y, 1e-4, relative=True, standardize=True, tol=1e-9)
+    assert_optimal(model, X, y, standardize=True)
+    assert model.n_iter <= 25
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_rows_enough_for_several_bands(n_classes):
+    X, y = random_data(np.random.default_rng(3), 150_000, 12, n_classes, density=0.3)
+    X[:, :5] += np.random.default_rng(4).normal(size=(len(X), 5))
+    assert_optimal(l1logreg.fit(np.asfortranarray(X), y, 0.01, relative=True, tol=1e-10), X, y)
+
+
+def test_scores_do_not_drift_along_a_long_path():
+    X, y = random_data(np.random.default_rng(6), 300, 40)
+    path = l1logreg.fit_path(X, y, n_alphas=3000, alpha_min_ratio=1e-3)
+    for model in path[::500]:
+        assert Reference(X, y, model.alpha).objective(model) == pytest.approx(model.objective, rel=1e-13)

@@ -25,9 +25,11 @@ cdef class BarrierSteps:
     def dense_columns(self):
         """Return the packed columns, as the rows of an array."""
         cdef Py_ssize_t j
+        cdef const Column* column
         cdef double[:, ::1] dense = np.zeros((self.block.size - 1, self.block.m))
         for j in range(self.block.size - 1):
-            add_rows_of(self.block.columns + j + 1, 1, 0, self.block.m, &dense[j, 0])
+            column = self.block.columns + j + 1
+            add_line(column.values, column.rows, column.count, <double>1, &dense[j, 0])
         return np.asarray(dense)
 
     def curvature(self):
@@ -47,6 +49,7 @@ cdef class BarrierSteps:
             system.reserve(&system.variables, system.n_variables * sizeof(Variable))
             for a in range(system.n_variables):
                 system.variables[a] = Variable(<int32_t>(a + 1 - first), 0)
+            system.sample.plan(system.n_variables, 0)
             system.build_hessian(FLOAT64_GRAM if direct else FACTORS, 0)
             face.begin(size)
             face.size = size

@@ -1,12 +1,9 @@
 # The working set: packed columns with their coefficients and gradients, and products with them.
 
-cdef struct Variable:
-    # One coefficient: the place of its column in the block, and the score that it adds to.
-    int32_t slot
-    int32_t score
-
 # Rough nanoseconds to read one entry. Only their ratios to other costs matter.
 cdef double SPARSE_COST = 0.4, DENSE_COST = 0.15, COLUMN_COST = 8
+# A sample of rows should hold about so many entries of each column, or all that it has.
+cdef double ROWS_FOR_A_COLUMN = 30
 
 
 cdef inline double reading_cost(const Column* column) noexcept nogil:
@@ -27,6 +24,8 @@ cdef class Block(Workspace):
     cdef double* gradient       # likewise
     cdef double* ones
     cdef double* dual_by_row
+    cdef double* band_gradient
+    cdef float* least_chances   # of each row, to be drawn for a Hessian
     cdef int32_t* table
     cdef list sources           # keeps alive what the columns point into
     cdef object remote          # None, or what makes the products once the entries are gone; see remote.pxi
@@ -41,6 +40,8 @@ cdef class Block(Workspace):
         cdef Py_ssize_t i
         for i in range(self.m):
             self.ones[i] = 1
+        self.reserve(&self.least_chances, self.m * sizeof(float))
+        memset(self.least_chances, 0, self.m * sizeof(float))
         self.make_room(1)
         cdef Column* ones = self.columns
         ones.values, ones.rows, ones.count, ones.shift, ones.norm = self.ones, NULL, self.m, 0, sqrt(self.m)
@@ -82,6 +83,7 @@ cdef class Block(Workspace):
                 slot_of[i] = self.slot_for(column, table_size)
             for i in range(first_new, self.size):
                 self.settle(i)
+                self.protect_rows(self.columns + i)
         if points_into_storage:
             self.sources.append(storage)
         return self.register(features, slots)
@@ -121,6 +123,15 @@ cdef class Block(Workspace):
             self.coef[slot * self.n_scores + k] = clip(0, term.lower, term.upper)
         self.cost += reading_cost(column)
 
+    cdef void protect_rows(self, const Column* column) noexcept nogil:
+        """See that a sample of rows keeps those on which a rare or heavy-tailed column rests."""
+        cdef Py_ssize_t i, row
+        cdef double unit = sqrt(ROWS_FOR_A_COLUMN) / column.norm, root
+        if largest_size(column.values, column.count) * unit > 0.3:
+            for i in range(column.count):
+                row, root = position(column.rows, i), column.values[i] * unit
+                self.least_chances[row] = max(self.least_chances[row], <float>(root * root))
+
     cdef void set_alpha(self, double alpha) noexcept nogil:
         cdef Py_ssize_t slot
         self.alpha = alpha
@@ -139,52 +150,41 @@ cdef class Block(Workspace):
 
     cdef int correlate(self, const double* dual, Py_ssize_t first_slot) except -1 nogil:
         """Set `gradient` to B' dual, for the slots from `first_slot` on."""
-        cdef Py_ssize_t slot, wave, width = self.n_scores, n_slots = self.size - first_slot
+        cdef Py_ssize_t wave, width = self.n_scores, n_slots = self.size - first_slot
         cdef double cost = self.gradient_cost() * n_slots / self.size
-        cdef Py_ssize_t n_waves = 1 + <Py_ssize_t>(cost / ENTRIES_BETWEEN_POLLS)
-        cdef int n_parts = self.threads_for_cost(cost)
-        cdef Py_ssize_t piece = 1 + n_slots // (n_waves * n_parts * PIECES_FOR_A_THREAD)
-        cdef Column* column
+        cdef Py_ssize_t n_waves = row_bands(self.m, width, cost, n_slots)
+        cdef int n_threads = self.threads_for_cost(cost / n_waves)
+        cdef double* gradient = self.gradient + first_slot * width
         if self.remote is not None:
             return correlate_remotely(self, dual, first_slot)
         if width > 1:
             self.reserve(&self.dual_by_row, self.m * width * sizeof(double))
             transpose(dual, width, self.m, self.dual_by_row)
             dual = self.dual_by_row
+        self.reserve(&self.band_gradient, (n_waves > 1) * n_slots * width * sizeof(double))
+        cdef Product job = Product(self.columns + first_slot, NULL, n_slots, self.m, width, dual, gradient)
         for wave in range(n_waves):
             poll_interrupt(&self.next_poll)
-            for slot in prange(
-                first_slot + share_start(n_slots, wave, n_waves), first_slot + share_start(n_slots, wave + 1, n_waves),
-                num_threads=n_parts, schedule="dynamic", chunksize=piece,
-            ):
-                column = self.columns + min(slot + 1, self.size - 1)
-                prefetch_start(column.values, column.rows, column.count)
-                column = self.columns + slot
-                dot_many(column.values, column.rows, column.count, dual, width, self.gradient + slot * width)
+            run_wave(correlate_share, &job, wave, n_waves, pieces_for(n_threads), n_threads)
+            if wave > 0:
+                add_line(job.out, DENSE, n_slots * width, <double>1, gradient)
+            job.out = self.band_gradient
         return 0
 
     cdef int multiply(
         self, const Variable* variables, const double* factors, Py_ssize_t count, double* scores_out
     ) except -1 nogil:
         """Set `scores_out` to the sum of the variables' columns times `factors`: the X w of the solver."""
-        cdef Py_ssize_t a, wave, part
+        cdef Py_ssize_t a
         cdef double cost = 0
         if self.remote is not None:
             return multiply_remotely(self, variables, factors, count, scores_out)
         for a in range(count):
             cost += reading_cost(self.columns + variables[a].slot)
-        cdef Py_ssize_t n_waves = 1 + <Py_ssize_t>(cost / ENTRIES_BETWEEN_POLLS)
-        cdef int n_parts = self.threads_for_cost(cost)
-        memset(scores_out, 0, self.m * self.n_scores * sizeof(double))
-        for wave in range(n_waves):
-            poll_interrupt(&self.next_poll)
-            for part in prange(n_parts, num_threads=n_parts, schedule="static"):
-                for a in range(share_start(count, wave, n_waves), share_start(count, wave + 1, n_waves)):
-                    add_rows_of(
-                        self.columns + variables[a].slot, factors[a], share_start(self.m, part, n_parts),
-                        share_start(self.m, part + 1, n_parts), scores_out + variables[a].score * self.m,
-                    )
-        return 0
+        cdef int n_threads = self.threads_for_cost(cost)
+        cdef Py_ssize_t n_waves = (row_bands(self.m, self.n_scores, cost, count) + n_threads - 1) // n_threads
+        cdef Product job = Product(self.columns, variables, count, self.m, self.n_scores, factors, scores_out)
+        return run_waves(multiply_share, &job, n_waves, n_threads, n_threads, &self.next_poll)
 
     cdef tuple export(self):
         """Return the features with a nonzero coefficient, those coefficients, and the raw intercepts."""
@@ -234,14 +234,3 @@ cdef class Block(Workspace):
             if self.coef[slot * self.n_scores + k] != 0:
                 return True
         return False
-
-
-cdef inline void add_rows_of(
-    const Column* column, double factor, Py_ssize_t first_row, Py_ssize_t last_row, double* vector
-) noexcept nogil:
-    cdef Py_ssize_t start = first_at_or_after(column.rows, column.count, first_row)
-    cdef Py_ssize_t end = first_at_or_after(column.rows, column.count, last_row)
-    add_line(
-        column.values + start, from_entry(column.rows, start), end - start, factor,
-        vector + start if column.rows == NULL else vector,
-    )

@@ -40,10 +40,13 @@ cdef Scales dual_scales(Block block, Screen screen) noexcept nogil:
     for i in range(1, block.size):
         for k in range(width):
             limit_scales(&scales, &block.columns[i].term, block.coef[i * width + k], block.gradient[i * width + k])
-    for i in range(0 if screen is None else screen.n_listed):
+    cdef Py_ssize_t first = 0, last = 0 if screen is None else screen.n_listed
+    if last and not block.penalty.may_exceed_l1:
+        first, last = screen.worst, screen.worst + 1
+    for i in range(first, last):
         term = at_strength(block.penalty.term(screen.candidates[screen.listed[i]].feature), block.alpha)
         for k in range(width):
-            limit_scales(&scales, &term, 0, screen.gradient[screen.listed[i] * width + k])
+            limit_scales(&scales, &term, 0, screen.gradient_of(screen.listed[i], k))
     return scales
 
 
@@ -59,7 +62,7 @@ cdef double coefficient_gaps(Block block, Screen screen, double scale, bint may_
     for i in range(screen.n_listed if screen is not None and may_violate else 0):
         term = at_strength(block.penalty.term(screen.candidates[screen.listed[i]].feature), block.alpha)
         for k in range(width):
-            gap += coefficient_gap(&term, 0, scale * screen.gradient[screen.listed[i] * width + k])
+            gap += coefficient_gap(&term, 0, scale * screen.gradient_of(screen.listed[i], k))
     return gap
 
 
@@ -79,11 +82,20 @@ cdef inline double rough_row_gap(double loss, double scale) noexcept nogil:
     return loss * (1 - scale) * (1 - scale)
 
 
-cdef double duality_gap(Block block, Screen screen, Loss loss, double loss_value, double objective) noexcept nogil:
+cdef double duality_gap(
+    Block block, Screen screen, Loss loss, double loss_value, double objective, bint is_projected
+) noexcept nogil:
     cdef double scale = 1, gap = estimate_gap(block, screen, loss_value, &scale)
     if scale < 0.2:     # so far from the optimum, the trivial bound is about as good and saves a pass over the rows
         return objective
-    gap += loss_value - loss.entropy(scale) - scale * dense_dot(loss.dual, loss.scores, loss.size)
+    # The rows' gap is second-order, so near the optimum a bound without logarithms is as good.
+    # While columns still violate, the gap only reports progress.
+    cdef bint is_rough = screen is not None and screen.n_listed > 0 and scale < 0.99
+    cdef double row_gap = INFINITY if is_projected else loss.chi_squared(scale)
+    if row_gap <= gap / 2 or is_rough and row_gap < INFINITY:
+        gap += row_gap + 4 * DBL_EPSILON * objective
+    else:
+        gap += loss_value - loss.entropy(scale) - scale * dense_dot(loss.dual, loss.scores, loss.size)
     # 0 is always a lower bound on the objective, and rounding allows no claim of a gap of 0.
     return max(gap, 4 * DBL_EPSILON * objective) if gap < objective else objective
 

@@ -10,6 +10,14 @@ cdef inline double factorization_cost(Py_ssize_t size) noexcept nogil:
     return <double>size * size * (2.0 + size / 150.0)
 
 
+cdef void push_share(void* face, Share share) noexcept nogil:
+    (<Face>face).push_part(share)
+
+
+cdef void read_share(void* face, Share share) noexcept nogil:
+    (<Face>face).read_part(share)
+
+
 cdef class Face(Workspace):
     """The system (H + diag(shifts)) direction = residual, within limits on the direction."""
 
@@ -26,6 +34,7 @@ cdef class Face(Workspace):
     cdef double* states         # scratch, one for each thread
     cdef double* factor
     cdef double* blocked
+    cdef double* operand        # the vector that the threads are pushing or filling
 
     cdef int begin(self, Py_ssize_t capacity) except -1 nogil:
         """Become empty, with room for `capacity` members."""
@@ -42,13 +51,8 @@ cdef class Face(Workspace):
         """Leave the Hessian's state for `vector` first in `states`; return the curvature along it."""
         cdef Py_ssize_t f, part, n_parts = self.hessian.n_parts, state_size = self.hessian.state_size
         poll_interrupt(&self.next_poll)
-        for part in prange(n_parts, num_threads=n_parts, schedule="static"):
-            self.hessian.clear(self.states + part * state_size)
-            f = part
-            while f < self.size:
-                if vector[f] != 0:
-                    self.hessian.add(self.states + part * state_size, self.members[f], vector[f])
-                f = f + n_parts
+        self.operand = <double*>vector
+        run_wave(push_share, <void*>self, 0, 1, n_parts, <int>n_parts)
         for part in range(1, n_parts):
             self.hessian.merge(self.states, self.states + part * state_size, 1)
         cdef double curvature = self.hessian.curvature(self.states, self.members, vector, self.size)
@@ -102,12 +106,27 @@ cdef class Face(Workspace):
         return iteration
 
     cdef void compute_residual(self, double* residual_out) noexcept nogil:
+        self.operand = residual_out
+        run_wave(read_share, <void*>self, 0, 1, pieces_for(self.hessian.n_parts), self.hessian.n_parts)
+
+    cdef void push_part(self, Share share) noexcept nogil:
+        cdef double* state = self.states + share.part * self.hessian.state_size
+        cdef Py_ssize_t f = share.part
+        self.hessian.clear(state)
+        while f < self.size:
+            self.hessian.expect(self.members[min(f + share.n_parts, self.size - 1)])
+            if self.operand[f] != 0:
+                self.hessian.add(state, self.members[f], self.operand[f])
+            f += share.n_parts
+
+    cdef void read_part(self, Share share) noexcept nogil:
         cdef Py_ssize_t f
-        for f in prange(self.size, num_threads=self.hessian.n_parts, schedule="dynamic", chunksize=1 + self.size // 64):
-            residual_out[f] = 0
+        for f in range(piece_start(self.size, share), piece_end(self.size, share)):
+            self.hessian.expect(self.members[min(f + 1, self.size - 1)])
+            self.operand[f] = 0
             if not self.is_held(f):
-                residual_out[f] = self.residual[f] - self.shifts[f] * self.direction[f]
-                residual_out[f] -= self.hessian.read(self.state, self.members[f])
+                self.operand[f] = self.residual[f] - self.shifts[f] * self.direction[f]
+                self.operand[f] -= self.hessian.read(self.state, self.members[f])
 
     cdef double tolerable_length(
         self, const double* search, const double* inverses, double length, double slope

@@ -8,22 +8,28 @@ cdef enum:
     TILES_BETWEEN_FLUSHES = 16  # float32 sums are moved into float64 this often
 
 
-cdef inline double dense_tiles_cost(Block block, Py_ssize_t size) noexcept nogil:
-    return <double>block.m * size * (0.75 + size / 170.0) * (1 if block.n_scores == 1 else 1.5)
+# In these costs, `share` is that of the rows in the sample.
+
+cdef inline double dense_tiles_cost(Block block, Py_ssize_t size, double share) noexcept nogil:
+    cdef double an_entry = 0.25 + share * (0.5 + size / (10.0 * FLOAT_LANES + 30))
+    return <double>block.m * size * an_entry * (1 if block.n_scores == 1 else 1.5)
 
 
-cdef inline double sparse_tiles_cost(Block block, const Variable* variables, Py_ssize_t size) noexcept nogil:
+cdef inline double sparse_tiles_cost(
+    Block block, const Variable* variables, Py_ssize_t size, double share
+) noexcept nogil:
     cdef Py_ssize_t a
     cdef double n_entries = 0, n_vectors = <double>size / FLOAT_LANES
     if block.n_scores > 1:
         return INFINITY
     for a in range(size):
         n_entries += block.columns[variables[a].slot].count
-    return n_entries * (1.0 + 0.13 * n_vectors) + block.m * n_vectors * (0.5 + size / 200.0)
+    return n_entries * (0.4 + share * (0.6 + 0.13 * n_vectors)) + share * block.m * n_vectors * (0.5 + size / 200.0)
 
 
-cdef double gram_cost(Block block, const Variable* variables, Py_ssize_t size) noexcept nogil:
-    return min(dense_tiles_cost(block, size), sparse_tiles_cost(block, variables, size)) + 2.0 * size * size
+cdef double gram_cost(Block block, const Variable* variables, Py_ssize_t size, double share) noexcept nogil:
+    cdef double tiles = min(dense_tiles_cost(block, size, share), sparse_tiles_cost(block, variables, size, share))
+    return tiles + 2.0 * size * size
 
 
 cdef inline double gram_product_cost(Py_ssize_t size) noexcept nogil:
@@ -38,6 +44,10 @@ cdef int longest_first(const void* a, const void* b) noexcept nogil:
     return 1 if left.variable > right.variable else -1
 
 
+cdef void add_share_of_rows(void* gram, Share share) noexcept nogil:
+    (<GramHessian>gram).add_rows(share)
+
+
 cdef class GramHessian(Hessian):
     """A state is the product itself."""
 
@@ -50,6 +60,7 @@ cdef class GramHessian(Hessian):
     cdef double* scratch
     cdef char* tiles
     cdef char* sums
+    cdef Py_ssize_t tile_bytes, sums_bytes  # for each thread
 
     cdef int compute(self) except -1 nogil:
         cdef Py_ssize_t a, size = self.size
@@ -58,10 +69,7 @@ cdef class GramHessian(Hessian):
         self.reserve(&self.matrix, size * self.stride * sizeof(double))
         self.reserve(&self.scratch, self.stride * sizeof(double))
         memset(self.matrix, 0, size * self.stride * sizeof(double))
-        # Within a class, A'A and C'C nearly cancel where it is likely, so their difference gets its own roots.
-        cdef double* roots = self.roots
-        for a in range(0 if self.loss.shares == NULL else self.loss.size):
-            roots[a] *= sqrt(max(1 - self.loss.shares[a], 0.0))
+        self.sample.leave_out_own_class()
         if self.block.remote is None:
             self.sum_tiles()
         elif size > 0:
@@ -73,41 +81,36 @@ cdef class GramHessian(Hessian):
         return self.eliminate_intercepts()
 
     cdef int sum_tiles(self) except -1 nogil:
-        cdef Py_ssize_t part, wave, size = self.size, m = self.loss.m
+        cdef Py_ssize_t part, wave, size = self.size, m = self.sample.n_rows
+        cdef double share = <double>m / self.loss.m
         cdef Py_ssize_t item = sizeof(double) if self.precise else sizeof(float)
         if size == 0:
             return 0
-        self.cost = gram_cost(self.block, self.variables, size)
+        self.cost = gram_cost(self.block, self.variables, size, share)
         self.sparse_tiles = not self.precise and (
-            sparse_tiles_cost(self.block, self.variables, size) < dense_tiles_cost(self.block, size)
+            sparse_tiles_cost(self.block, self.variables, size, share) < dense_tiles_cost(self.block, size, share)
         )
         self.height = min(max(TILE_BYTES // (item * self.stride), 192), MOST_TILE_ROWS - 32, m) // 32 * 32 + 16
         cdef int n_parts = self.block.threads_for_cost(self.cost / 2)
-        cdef Py_ssize_t tile_bytes = self.height * self.stride * item, sums_bytes = size * self.stride * item
-        self.reserve(&self.tiles, n_parts * tile_bytes)
-        self.reserve(&self.sums, n_parts * sums_bytes)
+        self.tile_bytes, self.sums_bytes = self.height * self.stride * item, size * self.stride * item
+        self.reserve(&self.tiles, n_parts * self.tile_bytes)
+        self.reserve(&self.sums, n_parts * self.sums_bytes)
         self.lay_out_strands(n_parts)
         cdef Py_ssize_t n_waves = 1 + <Py_ssize_t>max(
             <double>m / (n_parts * self.height * TILES_BETWEEN_FLUSHES), self.cost / (2.0 * ENTRIES_BETWEEN_POLLS)
         )
         for wave in range(n_waves):
             poll_interrupt(&self.next_poll)
-            for part in prange(n_parts, num_threads=n_parts, schedule="static"):
-                memset(self.sums + part * sums_bytes, 0, sums_bytes)
-                self.add_rows(
-                    self.strands + part * size, share_start(m, part * n_waves + wave, n_parts * n_waves),
-                    share_start(m, part * n_waves + wave + 1, n_parts * n_waves), self.tiles + part * tile_bytes,
-                    self.sums + part * sums_bytes,
-                )
+            run_wave(add_share_of_rows, <void*>self, wave, n_waves, n_parts, n_parts)
             for part in range(n_parts):
                 if self.precise:
-                    flush_sums(<double*>(self.sums + part * sums_bytes), size, self.stride, self.matrix)
+                    flush_sums(<double*>(self.sums + part * self.sums_bytes), size, self.stride, self.matrix)
                 else:
-                    flush_sums(<float*>(self.sums + part * sums_bytes), size, self.stride, self.matrix)
+                    flush_sums(<float*>(self.sums + part * self.sums_bytes), size, self.stride, self.matrix)
         return self.unfold()
 
     cdef int lay_out_strands(self, int n_parts) except -1 nogil:
-        cdef Py_ssize_t a, part, size = self.size
+        cdef Py_ssize_t a, part, first_row, size = self.size
         cdef Strand* strand
         self.reserve(&self.strands, n_parts * size * sizeof(Strand))
         for a in range(size):
@@ -117,20 +120,23 @@ cdef class GramHessian(Hessian):
         if self.sparse_tiles:
             qsort(self.strands, size, sizeof(Strand), longest_first)
         for part in range(1, n_parts):
+            first_row = self.sample.row(share_start(self.sample.n_rows, part, n_parts))
             for a in range(size):
                 strand = self.strands + part * size + a
                 strand[0] = self.strands[a]
-                strand.next_entry = first_at_or_after(
-                    strand.column.rows, strand.column.count, share_start(self.loss.m, part, n_parts)
-                )
+                strand.next_entry = first_at_or_after(strand.column.rows, strand.column.count, first_row)
         return 0
 
-    cdef void add_rows(self, Strand* strands, Py_ssize_t row, Py_ssize_t end, char* tile, char* sums) noexcept nogil:
-        cdef Py_ssize_t n_rows
+    cdef void add_rows(self, Share share) noexcept nogil:
+        cdef Strand* strands = self.strands + share.part * self.size
+        cdef char* tile = self.tiles + share.part * self.tile_bytes
+        cdef char* sums = self.sums + share.part * self.sums_bytes
+        cdef Py_ssize_t n_rows, row = piece_start(self.sample.n_rows, share), end = piece_end(self.sample.n_rows, share)
+        memset(sums, 0, self.sums_bytes)
         while row < end:
             n_rows = min(self.height, end - row)
             if self.sparse_tiles:
-                add_sparse_tile(strands, self.size, row, n_rows, <float*>tile, <float*>sums, self.stride)
+                add_sparse_tile(self.sample, strands, self.size, row, n_rows, <float*>tile, <float*>sums, self.stride)
             elif self.precise:
                 add_dense_rows(self, strands, row, n_rows, <double*>tile, <double*>sums)
             else:
@@ -149,7 +155,7 @@ cdef class GramHessian(Hessian):
         for a in range(size):
             norms[a] = self.strands[a].column.norm
         for a in range(size):
-            row, scale = self.matrix + self.strands[a].variable * stride, self.mean_curvature * norms[a]
+            row, scale = self.matrix + self.strands[a].variable * stride, self.sample.mean_curvature * norms[a]
             for b in range(a):
                 row[self.strands[b].variable] = scale * norms[b] * triangle[a * stride + b]
             for b in range(a, size):
@@ -219,7 +225,10 @@ cdef void add_dense_rows(
     cdef Py_ssize_t first, last, size = gram.size, height = gram.height, stride = gram.stride
     cdef int between
     for between in range(gram.loss.shares != NULL, -1, -1):
-        fill_dense_tile(strands, size, between * gram.loss.size, row, n_rows, height, not between, tile)
+        fill_dense_tile(
+            gram.sample, strands, size, between * gram.sample.n_rows * gram.loss.n_scores, row, n_rows, height,
+            not between, tile,
+        )
         first = 0
         for last in range(1, size + 1):
             if last < size and gram.variables[last].score == gram.variables[first].score:

@@ -3,7 +3,7 @@
 from scipy.linalg.cython_blas cimport dgemm, dsyrk, sgemm, ssyrk
 
 cdef enum:
-    TILE_BYTES = 1 << 19    # a tile should stay in the second-level cache
+    TILE_BYTES = 1 << 18    # a tile should stay in the second-level cache
     MOST_TILE_ROWS = 1024
 
 cdef struct Strand:
@@ -14,36 +14,40 @@ cdef struct Strand:
     Py_ssize_t next_entry
 
 
-cdef inline Py_ssize_t entries_before(const Strand* strand, Py_ssize_t row) noexcept nogil:
-    """Return where the strand's entries reach `row`, which is at most a tile beyond its next entry."""
+cdef inline Py_ssize_t scale_strand(
+    RowSample sample, Strand* strand, Py_ssize_t roots_offset, Py_ssize_t first_row, Py_ssize_t n_rows, bint advance,
+    real* out, int32_t* places_out,
+) noexcept nogil:
+    """Do `scale_entries` for a tile's rows, which are counted in the sample and follow those of the last tile."""
     cdef const Column* column = strand.column
-    cdef Py_ssize_t start = strand.next_entry
-    if column.rows == NULL:
-        return row
-    return start + first_at_or_after(column.rows + start, min(column.count - start, MOST_TILE_ROWS), row)
+    cdef Py_ssize_t start = first_row, end = first_row + n_rows, last_row = sample.row(end), reach
+    if column.rows != NULL:
+        start = strand.next_entry
+        reach = min(column.count - start, last_row - (sample.row(first_row) if first_row else 0))
+        end = start + first_at_or_after(column.rows + start, reach, last_row)
+        strand.next_entry = end if advance else start
+    return scale_entries(sample, column, strand.roots + roots_offset, start, end, out, places_out)
 
 
 cdef void fill_dense_tile(
-    Strand* strands, Py_ssize_t size, Py_ssize_t roots_offset, Py_ssize_t first_row, Py_ssize_t n_rows,
-    Py_ssize_t height, bint advance, real* tile_out,
+    RowSample sample, Strand* strands, Py_ssize_t size, Py_ssize_t roots_offset, Py_ssize_t first_row,
+    Py_ssize_t n_rows, Py_ssize_t height, bint advance, real* tile_out,
 ) noexcept nogil:
     """Write out the rows as columns `height` apart, for BLAS."""
     cdef real[MOST_TILE_ROWS] entries
-    cdef Py_ssize_t a, i, start, end
-    cdef const Column* column
+    cdef int32_t[MOST_TILE_ROWS] places
+    cdef Py_ssize_t a, i, count
     cdef real* out
     for a in range(size):
-        column, out = strands[a].column, tile_out + a * height
-        start, end = strands[a].next_entry, entries_before(strands + a, first_row + n_rows)
-        if column.rows == NULL:
-            scale_entries(column, strands[a].roots + roots_offset, start, end, out)
-        else:
-            scale_entries(column, strands[a].roots + roots_offset, start, end, <real*>entries)
+        out = tile_out + a * height
+        count = scale_strand(
+            sample, strands + a, roots_offset, first_row, n_rows, advance,
+            out if strands[a].column.rows == NULL else <real*>entries, places,
+        )
+        if strands[a].column.rows != NULL:
             memset(out, 0, n_rows * sizeof(real))
-            for i in range(start, end):
-                out[column.rows[i] - first_row] = entries[i - start]
-        if advance:
-            strands[a].next_entry = end
+            for i in range(count):
+                out[places[i] - first_row] = entries[i]
 
 
 cdef inline void add_dense_tile(real* tile, int size, int n_rows, int height, real* sums, int stride) noexcept nogil:
@@ -69,8 +73,8 @@ cdef inline void subtract_cross_products(
 
 
 cdef void add_sparse_tile(
-    Strand* strands, Py_ssize_t size, Py_ssize_t first_row, Py_ssize_t n_rows, float* tile, float* sums,
-    Py_ssize_t stride,
+    RowSample sample, Strand* strands, Py_ssize_t size, Py_ssize_t first_row, Py_ssize_t n_rows, float* tile,
+    float* sums, Py_ssize_t stride,
 ) noexcept nogil:
     """Multiply each sparse column by the dense rows of the columns before it, then write it beside them.
 
@@ -78,21 +82,21 @@ cdef void add_sparse_tile(
     """
     cdef float[MOST_TILE_ROWS] entries
     cdef float* row_of[MOST_TILE_ROWS]
-    cdef Py_ssize_t a, i, start, count, lane
-    cdef const Column* column
+    cdef int32_t[MOST_TILE_ROWS] places
+    cdef Py_ssize_t a, i, count, lane
+    cdef bint is_dense
     cdef Floats s0, s1, s2, s3
     cdef const Floats* row
     cdef Floats* out
     memset(tile, 0, n_rows * stride * sizeof(float))
     for a in range(size):
-        column, start = strands[a].column, strands[a].next_entry
-        count = entries_before(strands + a, first_row + n_rows) - start
+        count = scale_strand(sample, strands + a, 0, first_row, n_rows, True, <float*>entries, places)
         if count == 0:
             continue
-        strands[a].next_entry += count
-        scale_entries(column, strands[a].roots, start, start + count, <float*>entries)
+        is_dense = strands[a].column.rows == NULL
         for i in range(count):
-            row_of[i] = tile + (position(column.rows, start + i) - first_row) * stride
+            keep_loop_scalar()
+            row_of[i] = tile + (i if is_dense else places[i] - first_row) * stride
             row_of[i][a] = entries[i]
         lane = 0
         while lane <= a:

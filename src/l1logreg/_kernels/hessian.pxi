@@ -12,18 +12,17 @@ cdef class Hessian(Workspace):
 
     cdef Block block
     cdef Loss loss
+    cdef RowSample sample
     cdef Variable* variables    # by score, then slot; slot 0 is an intercept and may not be used in products
     cdef Py_ssize_t size, state_size
     cdef double* diagonal
     cdef double* rounding       # what must be added to the diagonal to outweigh rounding errors
     cdef double product_cost
     cdef int n_parts            # how many threads a product is worth
-    cdef double mean_curvature
     cdef double least_curvature     # as a share of the mean, under full caution
-    cdef double* roots          # of curvature / mean_curvature; and after them, those that make C
 
-    def __init__(self, Block block, Loss loss):
-        self.block, self.loss, self.n_parts = block, loss, 1
+    def __init__(self, Block block, RowSample sample):
+        self.block, self.sample, self.loss, self.n_parts = block, sample, sample.loss, 1
 
     cdef int compute(self) except -1 nogil:
         """Set up the products, `diagonal` and `rounding`."""
@@ -52,59 +51,14 @@ cdef class Hessian(Workspace):
         memset(state, 0, self.state_size * sizeof(double))
 
     cdef int build(self, const Variable* variables, Py_ssize_t size, double caution) except -1 nogil:
-        """Become the Hessian at the point that the loss last evaluated.
-
-        `caution`, from 0 at the optimum to 1 far from it, puts a floor under the rows' curvature. Without
-        one, steps swing rows with no curvature from one side of the boundary to the other and back.
-        """
+        """Become the Hessian at the point that the loss last evaluated, on the rows that `sample` has planned."""
         self.size = size
         self.reserve(&self.variables, size * sizeof(Variable))
         memcpy(self.variables, variables, size * sizeof(Variable))
         self.reserve(&self.diagonal, 2 * size * sizeof(double))
         self.rounding = self.diagonal + size
-        self.take_roots(caution)
+        self.sample.draw(caution, self.least_curvature)
         return self.compute()
 
-    cdef int take_roots(self, double caution) except -1 nogil:
-        cdef Py_ssize_t i, count = self.loss.size
-        self.reserve(&self.roots, (1 if self.loss.shares == NULL else 2) * count * sizeof(double))
-        cdef const double* curvature = self.loss.curvature
-        cdef double* roots = self.roots
-        self.mean_curvature = total(curvature, count) / count
-        cdef const double* dual = self.loss.dual
-        cdef double relative, inverse = 1 / self.mean_curvature
-        cdef double of_slope = 0.25 * caution * (self.loss.shares == NULL), least = self.least_curvature * caution
-        for i in range(count):
-            relative = max(max(curvature[i], of_slope * fabs(dual[i])) * inverse, least)
-            roots[i] = sqrt(relative if relative > 1e-24 else 0.0)  # subnormal floats would be slow
-        for i in range(0 if self.loss.shares == NULL else count):
-            roots[count + i] = roots[i] * sqrt(self.loss.shares[i] if self.loss.shares[i] > 1e-12 else 0.0)
-        return 0
-
     cdef inline const double* roots_for(self, Py_ssize_t a, bint coupling) noexcept nogil:
-        return self.roots + (self.variables[a].score + coupling * self.loss.n_scores) * self.loss.m
-
-
-cdef inline void scale_entries(
-    const Column* column, const double* roots, Py_ssize_t start, Py_ssize_t end, real* out
-) noexcept nogil:
-    """Compute entries `start` to `end` of a column of A or C, for a column scaled to norm 1."""
-    cdef double unit = 1 / column.norm
-    cdef const double* values = column.values
-    cdef const int32_t* rows = column.rows
-    cdef Py_ssize_t i, lane
-    if rows == NULL:
-        for i in range(start, end):
-            out[i - start] = <real>(values[i] * unit * roots[i])
-    else:
-        i = start
-        while i + 8 <= end:
-            prefetch(values + i + PREFETCH_ENTRIES)
-            prefetch(rows + i + PREFETCH_ENTRIES)
-            for lane in range(8):
-                out[i + lane - start] = <real>(values[i + lane] * unit * roots[rows[i + lane]])
-            i += 8
-        while i < end:
-            keep_loop_scalar()
-            out[i - start] = <real>(values[i] * unit * roots[rows[i]])
-            i += 1
+        return self.sample.roots + (self.variables[a].score + coupling * self.loss.n_scores) * self.sample.n_rows

@@ -2,8 +2,8 @@
 
 cdef struct Factor:
     float* values       # the column of A; that of C follows it
-    const int32_t* rows
-    uint16_t* short_rows    # a copy, if the rows fit: the sweeps wait mostly for memory
+    int32_t* rows       # places in the sample; NULL if dense
+    uint16_t* short_rows    # in their stead, if they fit: the sweeps wait mostly for memory
     Py_ssize_t count
     Py_ssize_t offset   # where this variable's score begins in A v
     double norm
@@ -15,11 +15,20 @@ cdef inline double factor_dot(const Factor* factor, const float* values, const f
     return dot(values, factor.rows, factor.count, vector)
 
 
+cdef inline void factor_dots(
+    const Factor* factor, const float* values, const double* vectors, Py_ssize_t width, double* products_out
+) noexcept nogil:
+    if factor.short_rows != NULL:
+        dot_many(values, factor.short_rows, factor.count, vectors, width, products_out)
+    else:
+        dot_many(values, factor.rows, factor.count, vectors, width, products_out)
+
+
 cdef inline void add_factor(const Factor* factor, const float* values, float amount, float* vector) noexcept nogil:
     if factor.short_rows != NULL:
-        add_line(values, factor.short_rows, factor.count, amount, vector)
+        add_tidy_line(values, factor.short_rows, factor.count, amount, vector)
     else:
-        add_line(values, factor.rows, factor.count, amount, vector)
+        add_tidy_line(values, factor.rows, factor.count, amount, vector)
 
 
 cdef inline void forward_substitute(
@@ -31,12 +40,19 @@ cdef inline void forward_substitute(
         vector[r] = vector[r] / triangle[r * stride + r] if triangle[r * stride + r] > 0 else 0
 
 
-cdef double implicit_product_cost(Block block, const Variable* variables, Py_ssize_t size) noexcept nogil:
+cdef double implicit_product_cost(Block block, const Variable* variables, Py_ssize_t size, double share) noexcept nogil:
+    """`share` is that of the rows in the sample."""
     cdef Py_ssize_t a
     cdef double cost = 0
     for a in range(size):
-        cost += reading_cost(block.columns + variables[a].slot)
+        cost += COLUMN_COST + share * (reading_cost(block.columns + variables[a].slot) - COLUMN_COST)
     return cost * (1.6 if block.n_scores == 1 else 3.2)
+
+
+cdef void fill_factors(void* hessian, Share share) noexcept nogil:
+    cdef Py_ssize_t a, size = (<ImplicitHessian>hessian).size
+    for a in range(piece_start(size, share), piece_end(size, share)):
+        (<ImplicitHessian>hessian).fill_factor(a)
 
 
 cdef class ImplicitHessian(Hessian):
@@ -44,7 +60,7 @@ cdef class ImplicitHessian(Hessian):
 
     cdef Factor* factors
     cdef float* entries
-    cdef uint16_t* short_rows
+    cdef char* places
     cdef double* eliminated     # for each variable, its entry in each eliminated row
     cdef double* pivots
     cdef double* coupling_by_row    # the intercepts' columns of C
@@ -55,36 +71,35 @@ cdef class ImplicitHessian(Hessian):
         self.least_curvature = 0.01     # a few sweeps on many rare columns overshoot most
 
     cdef int compute(self) except -1 nogil:
-        cdef Py_ssize_t a, wave, n_entries = 0, m = self.loss.m
+        cdef Py_ssize_t a, n_entries = 0, m = self.sample.n_rows
         cdef Py_ssize_t n_factors = 1 if self.loss.shares == NULL else 2
+        cdef Factor* factor
         self.rank = self.loss.n_intercepts
         self.coupling_offset = (n_factors - 1) * m * self.loss.n_scores
         self.state_size = self.rank + (m * (self.loss.n_scores + n_factors - 1) + 1) // 2
-        self.product_cost = implicit_product_cost(self.block, self.variables, self.size)
+        self.product_cost = implicit_product_cost(self.block, self.variables, self.size, <double>m / self.loss.m)
         self.n_parts = self.block.threads_for_cost(self.product_cost / 2 - self.state_size)
         for a in range(self.size):
-            n_entries += self.column(a).count
+            n_entries += min(self.column(a).count, m)
         self.reserve(&self.entries, n_factors * n_entries * sizeof(float))
-        self.reserve(&self.short_rows, n_entries * sizeof(uint16_t) if m <= 65536 else 0)
+        self.reserve(&self.places, n_entries * (sizeof(uint16_t) if m <= 65536 else sizeof(int32_t)))
         self.reserve(&self.factors, self.size * sizeof(Factor))
         self.reserve(&self.eliminated, self.size * self.rank * sizeof(double))
         if self.coupling_offset:
             self.reserve(&self.coupling_by_row, m * self.rank * sizeof(double))
-            transpose(self.roots + self.coupling_offset, self.rank, m, self.coupling_by_row)
+            transpose(self.sample.roots + self.coupling_offset, self.rank, m, self.coupling_by_row)
         n_entries = 0
         for a in range(self.size):
-            self.factors[a].values, self.factors[a].short_rows = self.entries + n_factors * n_entries, NULL
-            if m <= 65536 and self.column(a).rows != NULL:
-                self.factors[a].short_rows = self.short_rows + n_entries
-            n_entries += self.column(a).count
-        cdef Py_ssize_t n_waves = 1 + n_entries // ENTRIES_BETWEEN_POLLS
-        for wave in range(n_waves):
-            poll_interrupt(&self.next_poll)
-            for a in prange(
-                share_start(self.size, wave, n_waves), share_start(self.size, wave + 1, n_waves),
-                num_threads=self.n_parts, schedule="dynamic", chunksize=1 + self.size // (64 * n_waves),
-            ):
-                self.fill_factor(a)
+            factor = self.factors + a
+            factor.values, factor.rows, factor.short_rows = self.entries + n_factors * n_entries, NULL, NULL
+            if self.column(a).rows != NULL and m <= 65536:
+                factor.short_rows = <uint16_t*>self.places + n_entries
+            elif self.column(a).rows != NULL:
+                factor.rows = <int32_t*>self.places + n_entries
+            n_entries += min(self.column(a).count, m)
+        run_waves(
+            fill_factors, <void*>self, waves_for(n_entries), 4 * pieces_for(self.n_parts), self.n_parts, &self.next_poll
+        )
         return self.eliminate_intercepts()
 
     cdef int eliminate_intercepts(self) except -1 nogil:
@@ -110,26 +125,33 @@ cdef class ImplicitHessian(Hessian):
     cdef void fill_factor(self, Py_ssize_t a) noexcept nogil:
         cdef const Column* column = self.column(a)
         cdef Factor* factor = self.factors + a
-        cdef Py_ssize_t i, count = column.count, score = self.variables[a].score
+        cdef Py_ssize_t i, score = self.variables[a].score
+        cdef double product = 0
         cdef double* mixed = self.eliminated + a * self.rank
-        cdef double scale = self.mean_curvature * column.norm * column.norm
-        factor.rows, factor.count, factor.norm = column.rows, count, column.norm
-        factor.offset = score * self.loss.m
-        scale_entries(column, self.roots_for(a, False), 0, count, factor.values)
-        for i in range(0 if factor.short_rows == NULL else count):
-            factor.short_rows[i] = <uint16_t>column.rows[i]
+        cdef double mean_curvature = self.sample.mean_curvature, scale = mean_curvature * column.norm * column.norm
+        cdef Py_ssize_t count = self.scale_factor(a, False, factor.values)
+        factor.count, factor.norm, factor.offset = count, column.norm, score * self.sample.n_rows
         self.diagonal[a] = scale * dense_dot(factor.values, factor.values, count)
         self.rounding[a] = SINGLE_ROUNDING * self.diagonal[a]
         if self.coupling_offset:
-            scale_entries(column, self.roots_for(a, True), 0, count, factor.values + count)
-            dot_many(factor.values + count, column.rows, count, self.coupling_by_row, self.rank, mixed)
+            self.scale_factor(a, True, factor.values + count)
+            factor_dots(factor, factor.values + count, self.coupling_by_row, self.rank, mixed)
             for i in range(self.rank):
-                mixed[i] *= -self.mean_curvature * column.norm
+                mixed[i] *= -mean_curvature * column.norm
             self.diagonal[a] -= scale * dense_dot(factor.values + count, factor.values + count, count)
         elif self.rank:
             mixed[0] = 0
         if score < self.rank and count > 0:
-            mixed[score] += scale / column.norm * dot(factor.values, column.rows, count, self.roots_for(a, False))
+            factor_dots(factor, factor.values, self.roots_for(a, False), 1, &product)
+            mixed[score] += scale / column.norm * product
+
+    cdef inline Py_ssize_t scale_factor(self, Py_ssize_t a, bint coupling, float* out) noexcept nogil:
+        cdef const Column* column = self.column(a)
+        cdef const double* roots = self.roots_for(a, coupling)
+        cdef Py_ssize_t end = self.sample.n_rows if column.rows == NULL else column.count
+        if self.factors[a].short_rows != NULL:
+            return scale_entries(self.sample, column, roots, 0, end, out, self.factors[a].short_rows)
+        return scale_entries(self.sample, column, roots, 0, end, out, self.factors[a].rows)
 
     cdef void add(self, double* state, Py_ssize_t a, double amount) noexcept nogil:
         cdef Factor* factor = self.factors + a
@@ -149,7 +171,7 @@ cdef class ImplicitHessian(Hessian):
         cdef double entry = factor_dot(factor, factor.values, products + factor.offset)
         if self.coupling_offset:
             entry -= factor_dot(factor, factor.values + factor.count, products + self.coupling_offset)
-        entry *= self.mean_curvature * factor.norm
+        entry *= self.sample.mean_curvature * factor.norm
         if self.rank == 1:
             return entry - state[0] * self.eliminated[a]
         return entry - dense_dot(state, self.eliminated + a * self.rank, self.rank)
@@ -168,7 +190,7 @@ cdef class ImplicitHessian(Hessian):
         self, const double* state, const Py_ssize_t* members, const double* vector, Py_ssize_t count
     ) noexcept nogil:
         cdef const float* products = <const float*>(state + self.rank)
-        cdef double squares = sums_about(products, self.loss.size, 0.0).squares
+        cdef double squares = sums_about(products, self.sample.n_rows * self.loss.n_scores, 0.0).squares
         if self.coupling_offset:
-            squares -= sums_about(products + self.coupling_offset, self.loss.m, 0.0).squares
-        return self.mean_curvature * squares - dense_dot(state, state, self.rank)
+            squares -= sums_about(products + self.coupling_offset, self.sample.n_rows, 0.0).squares
+        return self.sample.mean_curvature * squares - dense_dot(state, state, self.rank)

@@ -3,104 +3,13 @@
 # A line is `count` values and, if it is sparse, their positions `at`. A dense line has at == NULL,
 # so everything built on these functions is written once for both.
 
-from libc.math cimport fabs
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
-
-cdef extern from "lanes.h" nogil:
-    # Cython takes these for scalars; the C compiler applies their arithmetic to every lane.
-    ctypedef double Doubles
-    ctypedef float Floats
-    ctypedef float FourFloats
-    ctypedef double* Unaliased
-    enum:
-        DOUBLE_LANES
-        FLOAT_LANES
-        HAS_LANE_INTRINSICS
-    Doubles no_doubles()
-    Floats no_floats()
-    Doubles widen(const float* floats)
-    Doubles magnitudes(Doubles v)
-    double reduce_doubles(Doubles v)
-    float reduce_floats(Floats v)
-    int compress_lanes(Doubles v, int32_t first_row, double* values, int32_t* rows)
-    void prefetch(const void* address)
-    void keep_loop_scalar()
-    FourFloats four_floats(float a, float b, float c, float d)
-
-ctypedef fused real:
-    float
-    double
-
-ctypedef fused target:
-    float
-    double
-
-ctypedef fused index:
-    uint16_t
-    int32_t
-    int64_t
+include "vectors.pxi"
 
 cdef const int32_t* DENSE = NULL
 
 cdef enum:
     # The processor cannot look far enough ahead in a sparse loop to hide the wait for memory.
     PREFETCH_ENTRIES = 192
-
-
-cdef inline Doubles load(const real* values) noexcept nogil:
-    if real is float:
-        return widen(values)
-    else:
-        return (<const Doubles*>values)[0]
-
-
-cdef inline double lane_sum(Doubles v) noexcept nogil:
-    cdef double total = 0
-    cdef int lane
-    if HAS_LANE_INTRINSICS:
-        return reduce_doubles(v)
-    for lane in range(DOUBLE_LANES):
-        total += (<double*>&v)[lane]
-    return total
-
-
-cdef inline float float_lane_sum(Floats v) noexcept nogil:
-    cdef float total = 0
-    cdef int lane
-    if HAS_LANE_INTRINSICS:
-        return reduce_floats(v)
-    for lane in range(FLOAT_LANES):
-        total += (<float*>&v)[lane]
-    return total
-
-
-cdef inline double dense_dot(const real* x, const target* y, Py_ssize_t count) noexcept nogil:
-    """Two float32 vectors are multiplied in float32; anything else in float64."""
-    cdef Doubles a = no_doubles(), b = a, c = a, d = a
-    cdef Floats e = no_floats(), f = e
-    cdef Py_ssize_t i = 0
-    cdef double total
-    if real is float and target is float:
-        while i + 2 * FLOAT_LANES <= count:
-            e += (<const Floats*>(x + i))[0] * (<const Floats*>(y + i))[0]
-            f += (<const Floats*>(x + i))[1] * (<const Floats*>(y + i))[1]
-            i += 2 * FLOAT_LANES
-    while i + 4 * DOUBLE_LANES <= count:
-        a += load(x + i) * load(y + i)
-        b += load(x + i + DOUBLE_LANES) * load(y + i + DOUBLE_LANES)
-        c += load(x + i + 2 * DOUBLE_LANES) * load(y + i + 2 * DOUBLE_LANES)
-        d += load(x + i + 3 * DOUBLE_LANES) * load(y + i + 3 * DOUBLE_LANES)
-        i += 4 * DOUBLE_LANES
-    while i + DOUBLE_LANES <= count:
-        a += load(x + i) * load(y + i)
-        i += DOUBLE_LANES
-    total = lane_sum((a + b) + (c + d))
-    if real is float and target is float:
-        total += float_lane_sum(e + f)
-    while i < count:
-        total += x[i] * y[i]
-        i += 1
-    return total
 
 
 cdef inline void prefetch_line(const real* values, const index* at, Py_ssize_t entry) noexcept nogil:
@@ -110,38 +19,68 @@ cdef inline void prefetch_line(const real* values, const index* at, Py_ssize_t e
     keep_loop_scalar()  # compilers vectorize indexed loops into something slower
 
 
-cdef inline FourFloats gather_four(const float* vector, const index* at) noexcept nogil:
-    return four_floats(vector[at[0]], vector[at[1]], vector[at[2]], vector[at[3]])
+cdef struct Positions:
+    Py_ssize_t a, b, c, d
+
+
+cdef inline Positions four_positions(const index* at) noexcept nogil:
+    """Take short positions out of one wide load, since loads are what indexed loops run out of."""
+    cdef uint64_t[2] words
+    if sizeof(index) == 8 or not IS_LITTLE_ENDIAN:
+        return Positions(at[0], at[1], at[2], at[3])
+    memcpy(words, at, 4 * sizeof(index) if sizeof(index) < 8 else 0)
+    if sizeof(index) == 2:
+        return Positions(<uint16_t>words[0], <uint32_t>words[0] >> 16, <uint16_t>(words[0] >> 32), words[0] >> 48)
+    return Positions(<uint32_t>words[0], words[0] >> 32, <uint32_t>words[1], words[1] >> 32)
+
+
+cdef inline FourFloats gather_floats(const float* vector, Positions at) noexcept nogil:
+    return four_floats(vector[at.a], vector[at.b], vector[at.c], vector[at.d])
+
+
+cdef inline FourDoubles gather_doubles(const target* vector, Positions at) noexcept nogil:
+    return four_doubles(vector[at.a], vector[at.b], vector[at.c], vector[at.d])
+
+
+cdef inline FourDoubles load_four(const real* values) noexcept nogil:
+    if real is float:
+        return widen_four(values)
+    else:
+        return (<const FourDoubles*>values)[0]
+
+
+cdef inline double sum_of_four(FourDoubles v) noexcept nogil:
+    return (double_lane(v, 0) + double_lane(v, 2)) + (double_lane(v, 1) + double_lane(v, 3))
 
 
 cdef inline double dot(const real* values, const index* at, Py_ssize_t count, const target* vector) noexcept nogil:
     """Return the dot product of a line with `vector`."""
-    cdef target a = 0, b = 0, c = 0, d = 0
-    cdef FourFloats low = four_floats(0, 0, 0, 0), high = low
+    cdef FourFloats a = four_floats(0, 0, 0, 0), b = a
+    cdef FourDoubles c = four_doubles(0, 0, 0, 0), d = c
+    cdef double total
     cdef Py_ssize_t i = 0
     if at == NULL:
         return dense_dot(values, vector, count)
     if real is float and target is float:
         while i + 8 <= count:
             prefetch_line(values, at, i + 2 * PREFETCH_ENTRIES)
-            low += (<const FourFloats*>(values + i))[0] * gather_four(vector, at + i)
-            high += (<const FourFloats*>(values + i))[1] * gather_four(vector, at + i + 4)
+            a += (<const FourFloats*>(values + i))[0] * gather_floats(vector, four_positions(at + i))
+            b += (<const FourFloats*>(values + i))[1] * gather_floats(vector, four_positions(at + i + 4))
             i += 8
-        low += high
-        a, b, c, d = (<float*>&low)[0], (<float*>&low)[1], (<float*>&low)[2], (<float*>&low)[3]
+        a += b
+        total = (float_lane(a, 0) + float_lane(a, 2)) + (float_lane(a, 1) + float_lane(a, 3))
     else:
         while i + 8 <= count:
             prefetch_line(values, at, i + PREFETCH_ENTRIES)
-            a += values[i] * vector[at[i]] + values[i + 4] * vector[at[i + 4]]
-            b += values[i + 1] * vector[at[i + 1]] + values[i + 5] * vector[at[i + 5]]
-            c += values[i + 2] * vector[at[i + 2]] + values[i + 6] * vector[at[i + 6]]
-            d += values[i + 3] * vector[at[i + 3]] + values[i + 7] * vector[at[i + 7]]
+            c += load_four(values + i) * gather_doubles(vector, four_positions(at + i))
+            d += load_four(values + i + 4) * gather_doubles(vector, four_positions(at + i + 4))
             i += 8
+        total = sum_of_four(c + d)
     while i < count:
         keep_loop_scalar()
-        a += values[i] * vector[at[i]]
+        total += values[i] * vector[at[i]]
         i += 1
-    return (a + b) + (c + d)
+    return total
 
 
 cdef inline void add_line(
@@ -164,6 +103,32 @@ cdef inline void add_line(
         i += 1
 
 
+cdef inline void add_four(const real* values, Positions at, real factor, real* vector) noexcept nogil:
+    cdef FourFloats singles
+    cdef FourDoubles doubles
+    if real is float:
+        singles = gather_floats(vector, at) + (<const FourFloats*>values)[0] * factor
+        vector[at.a], vector[at.b] = float_lane(singles, 0), float_lane(singles, 1)
+        vector[at.c], vector[at.d] = float_lane(singles, 2), float_lane(singles, 3)
+    else:
+        doubles = gather_doubles(vector, at) + load_four(values) * factor
+        vector[at.a], vector[at.b] = double_lane(doubles, 0), double_lane(doubles, 1)
+        vector[at.c], vector[at.d] = double_lane(doubles, 2), double_lane(doubles, 3)
+
+
+cdef inline void add_tidy_line(
+    const real* values, const index* at, Py_ssize_t count, real factor, real* vector
+) noexcept nogil:
+    """Do `add_line` for a line that has no position twice, which lets entries be added side by side."""
+    cdef Py_ssize_t i = 0
+    while at != NULL and i + 8 <= count:
+        prefetch_line(values, at, i + PREFETCH_ENTRIES * 8 // sizeof(real))
+        add_four(values + i, four_positions(at + i), factor, vector)
+        add_four(values + i + 4, four_positions(at + i + 4), factor, vector)
+        i += 8
+    add_line(values + i, at if at == NULL else at + i, count - i, factor, vector)
+
+
 cdef inline Py_ssize_t position(const index* at, Py_ssize_t i) noexcept nogil:
     return i if at == NULL else at[i]
 
@@ -173,37 +138,55 @@ cdef inline void dot_many(
     double* products_out,
 ) noexcept nogil:
     """Compute the dot products of a line with the `width` columns of a C-ordered matrix."""
-    cdef Doubles a, b, c, d
-    cdef Py_ssize_t i, k = 0
-    cdef double total
-    cdef const double* strip
+    cdef Py_ssize_t i, k = 0, third = min(2, width - 1)
+    cdef double a = 0, b = 0, c = 0
+    cdef const double* row
     if width == 1:
         products_out[0] = dot(values, at, count, vectors)
-        return
-    if width < DOUBLE_LANES:
-        for k in range(width):
-            total = 0
-            for i in range(count):
-                total += values[i] * vectors[position(at, i) * width + k]
-            products_out[k] = total
-        return
-    while k < width:
-        k = min(k, width - DOUBLE_LANES)  # the last strip overlaps the one before it
-        strip = vectors + k
-        a = b = c = d = no_doubles()
-        i = 0
-        while i + 4 <= count:
-            prefetch(values + i + PREFETCH_ENTRIES)
-            a += load(strip + position(at, i) * width) * <double>values[i]
-            b += load(strip + position(at, i + 1) * width) * <double>values[i + 1]
-            c += load(strip + position(at, i + 2) * width) * <double>values[i + 2]
-            d += load(strip + position(at, i + 3) * width) * <double>values[i + 3]
-            i += 4
-        while i < count:
-            a += load(strip + position(at, i) * width) * <double>values[i]
-            i += 1
-        (<Doubles*>(products_out + k))[0] = (a + b) + (c + d)
-        k += DOUBLE_LANES
+    elif width < 4:
+        for i in range(count):
+            keep_loop_scalar()
+            row = vectors + position(at, i) * width
+            a += values[i] * row[0]
+            b += values[i] * row[1]
+            c += values[i] * row[third]
+        products_out[0], products_out[1], products_out[third] = a, b, c
+    while width >= 4 and k < width:
+        dot_strip(values, at, count, vectors, width, strip_at(k, width), products_out)
+        k += 8
+
+
+cdef struct Strip:
+    # Two runs of four columns. At the end of a row they overlap each other, or the strip before.
+    Py_ssize_t low, high
+
+
+cdef inline Strip strip_at(Py_ssize_t column, Py_ssize_t width) noexcept nogil:
+    return Strip(min(column, width - 4), min(column + 4, width - 4))
+
+
+cdef inline void dot_strip(
+    const real* values, const index* at, Py_ssize_t count, const double* vectors, Py_ssize_t width, Strip strip,
+    double* products_out,
+) noexcept nogil:
+    cdef FourDoubles a = four_doubles(0, 0, 0, 0), b = a, c = a, d = a
+    cdef const double* row
+    cdef Py_ssize_t i = 0
+    while i + 2 <= count:
+        prefetch(values + i + PREFETCH_ENTRIES)
+        row = vectors + position(at, i) * width
+        a += load_four(row + strip.low) * <double>values[i]
+        b += load_four(row + strip.high) * <double>values[i]
+        row = vectors + position(at, i + 1) * width
+        c += load_four(row + strip.low) * <double>values[i + 1]
+        d += load_four(row + strip.high) * <double>values[i + 1]
+        i += 2
+    if i < count:
+        row = vectors + position(at, i) * width
+        a += load_four(row + strip.low) * <double>values[i]
+        b += load_four(row + strip.high) * <double>values[i]
+    (<FourDoubles*>(products_out + strip.low))[0] = a + c
+    (<FourDoubles*>(products_out + strip.high))[0] = b + d
 
 
 cdef inline void add_line_many(
@@ -227,53 +210,15 @@ cdef inline void prefetch_start(const real* values, const index* at, Py_ssize_t 
         i += 64 // sizeof(real)
 
 
-cdef inline void transpose(const double* matrix, Py_ssize_t n_rows, Py_ssize_t n_columns, double* out) noexcept nogil:
-    cdef Py_ssize_t i, j
-    for j in range(n_columns):
-        for i in range(n_rows):
-            out[j * n_rows + i] = matrix[i * n_columns + j]
-
-
-cdef struct Sums:
-    double plain
-    double absolute
-    double squares
-
-
-cdef inline Sums sums_about(const real* values, Py_ssize_t count, double centre) noexcept nogil:
-    """Return the sums of `values - centre`, of their sizes and of their squares."""
-    cdef Doubles v, w, plain = no_doubles(), absolute = plain, squares = plain
-    cdef Py_ssize_t i = 0
-    cdef Sums sums
-    cdef double x
-    while i + 2 * DOUBLE_LANES <= count:
-        v = load(values + i) - centre
-        w = load(values + i + DOUBLE_LANES) - centre
-        plain += v + w
-        absolute += magnitudes(v) + magnitudes(w)
-        squares += v * v + w * w
-        i += 2 * DOUBLE_LANES
-    sums.plain, sums.absolute, sums.squares = lane_sum(plain), lane_sum(absolute), lane_sum(squares)
-    while i < count:
-        x = values[i] - centre
-        sums.plain += x
-        sums.absolute += fabs(x)
-        sums.squares += x * x
-        i += 1
-    return sums
-
-
 cdef inline Py_ssize_t first_at_or_after(const index* at, Py_ssize_t count, Py_ssize_t wanted) noexcept nogil:
     """Return how many entries of an ascending line lie before position `wanted`."""
-    cdef Py_ssize_t low = 0, middle
+    cdef Py_ssize_t low = 0, half
     if at == NULL or wanted == 0:
         return min(wanted, count)
     if count == 0 or at[count - 1] < wanted:
         return count
-    while low < count:
-        middle = (low + count) // 2
-        if at[middle] < wanted:
-            low = middle + 1
-        else:
-            count = middle
+    while count > 1:    # without branches, since each would be mispredicted half of the time
+        half = count // 2
+        low += half * (at[low + half - 1] < wanted)
+        count -= half
     return low

@@ -32,9 +32,13 @@ cdef inline double entropy_of_rest(double q) noexcept nogil:
     return (inside - 1) * log_one_plus(-inside, 1.0) if q <= 1 + DOMAIN_SLACK else -INFINITY
 
 
+cdef void sum_runs(void* loss, Share share) noexcept nogil:
+    (<Loss>loss).sum_share(share)
+
+
 cdef class Loss(Workspace):
     cdef Py_ssize_t m, n_scores, size
-    cdef int n_intercepts, n_parts
+    cdef int n_intercepts, n_threads
     cdef const double[::1] weights
     cdef const Py_ssize_t[::1] codes
     cdef double* scores
@@ -47,12 +51,14 @@ cdef class Loss(Workspace):
     cdef double* lag            # the Newton step of the intercepts alone
     cdef double* intercept_hessian
     cdef double* run_sums
+    cdef bint of_entropy        # what the runs are summing, and at which argument
+    cdef double argument
 
     def __init__(self, codes, weights, Py_ssize_t n_scores, bint fit_intercept, int n_threads):
         self.codes, self.weights, self.m, self.n_scores = codes, weights, len(codes), n_scores
         # Softmax ignores a shift common to all classes, so the last intercept stays where it is.
         self.n_intercepts = max(n_scores - 1, 1) if fit_intercept else 0
-        self.n_parts = threads_for(ENTRIES_A_ROW * self.m * n_scores, n_threads)
+        self.n_threads = threads_for(ENTRIES_A_ROW * self.m * n_scores, n_threads)
         cdef Py_ssize_t size = self.m * n_scores
         self.size = size
         self.reserve(&self.scores, 4 * size * sizeof(double))
@@ -69,6 +75,10 @@ cdef class Loss(Workspace):
     cdef double entropy_run(self, double scale, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
         """Do `entropy` for at most ROW_RUN rows."""
 
+    cdef double chi_squared(self, double scale) noexcept nogil:
+        """Return a bound on the rows' Fenchel-Young gap at `scale` times the balanced `dual`, if one is cheap."""
+        return INFINITY
+
     cdef void fill_intercept_hessian(self) noexcept nogil:
         """Compute the second derivatives by the free intercepts."""
 
@@ -79,13 +89,18 @@ cdef class Loss(Workspace):
         """Compute the linear change of `imbalance` under a move of the scores by `step`."""
 
     cdef double sum_over_runs(self, bint of_entropy, double argument) noexcept nogil:
-        cdef Py_ssize_t run, n_runs = (self.m + ROW_RUN - 1) // ROW_RUN
-        for run in prange(n_runs, num_threads=self.n_parts, schedule="static"):
-            if of_entropy:
-                self.run_sums[run] = self.entropy_run(argument, run * ROW_RUN, min(ROW_RUN, self.m - run * ROW_RUN))
+        self.of_entropy, self.argument = of_entropy, argument
+        run_wave(sum_runs, <void*>self, 0, 1, self.n_threads, self.n_threads)
+        return total(self.run_sums, (self.m + ROW_RUN - 1) // ROW_RUN)
+
+    cdef void sum_share(self, Share share) noexcept nogil:
+        cdef Py_ssize_t run, count, n_runs = (self.m + ROW_RUN - 1) // ROW_RUN
+        for run in range(piece_start(n_runs, share), piece_end(n_runs, share)):
+            count = min(ROW_RUN, self.m - run * ROW_RUN)
+            if self.of_entropy:
+                self.run_sums[run] = self.entropy_run(self.argument, run * ROW_RUN, count)
             else:
-                self.run_sums[run] = self.evaluate_run(argument, run * ROW_RUN, min(ROW_RUN, self.m - run * ROW_RUN))
-        return total(self.run_sums, n_runs)
+                self.run_sums[run] = self.evaluate_run(self.argument, run * ROW_RUN, count)
 
     cdef double evaluate(self, double t) noexcept nogil:
         """Return the loss `t` along the move, and leave its derivatives there in `dual` and `curvature`."""

@@ -8,6 +8,8 @@ cdef double MOST_DRIFT = 0.3, LEAST_CONTRACTION = 0.5
 cdef double GRAM_SHARE = 0.5
 # At first, one coefficient alone may move its rows' scores by about this much in a step.
 cdef double FIRST_TRUST = 8
+# What a short or slow step leaves of the boldness.
+cdef double LESS_BOLD = 0.3
 
 cdef enum Form:
     FACTORS
@@ -18,6 +20,7 @@ cdef enum Form:
 cdef class NewtonSystem(Workspace):
     cdef Block block
     cdef Loss loss
+    cdef RowSample sample
     cdef QuadraticModel model
     cdef GramHessian gram
     cdef ImplicitHessian implicit
@@ -27,15 +30,16 @@ cdef class NewtonSystem(Workspace):
     cdef double* secant
     cdef bint is_fresh, gram_is_useful, wants_float64
     cdef double trust               # grows with each full step, and falls back with a short one
+    cdef double boldness            # in leaving rows out of a Hessian; falls from 1 with each bad step
     cdef double cost, total_cost    # rough nanoseconds spent on the last step, and on all
 
     def __init__(self, Block block, Loss loss):
-        self.block, self.loss, self.model = block, loss, QuadraticModel()
-        self.gram, self.implicit = GramHessian(block, loss), ImplicitHessian(block, loss)
-        self.trust = FIRST_TRUST
+        self.block, self.loss, self.model, self.sample = block, loss, QuadraticModel(), RowSample(block, loss)
+        self.gram, self.implicit = GramHessian(block, self.sample), ImplicitHessian(block, self.sample)
+        self.trust, self.boldness = FIRST_TRUST, 1
 
     cdef inline void use_float64(self) noexcept nogil:
-        self.wants_float64, self.gram_is_useful = True, False
+        self.wants_float64, self.gram_is_useful, self.boldness = True, False, 0
 
     cdef int choose_variables(self, double margin, bint unpenalized_only) except -1 nogil:
         """List the intercepts, the nonzero coefficients, and those within `margin` of violating."""
@@ -68,10 +72,11 @@ cdef class NewtonSystem(Workspace):
             self.choose_variables(0, False)
             if self.gram.covers(self.variables, self.n_variables):
                 drift = distance_between(self.loss.curvature, self.gram_curvature, size)
-                self.is_fresh = not drift < MOST_DRIFT * self.gram.mean_curvature * size
+                self.is_fresh = not drift < MOST_DRIFT * self.sample.mean_curvature * size
         if not self.is_fresh:
             return 0
         self.choose_variables(NEARLY_VIOLATING, False)
+        self.sample.plan(self.n_variables, self.boldness if self.block.remote is None else 0)
         self.build_hessian(self.best_form(), caution * min(1.0, 16 * FIRST_TRUST / self.trust))
         if self.model.gram is not None:
             self.reserve(&self.gram_curvature, size * sizeof(double))
@@ -86,12 +91,13 @@ cdef class NewtonSystem(Workspace):
         if size > MOST_GRAM_VARIABLES:
             return FACTORS
         # Float64 ignores sparsity, so on large data it must first have been earned by slow steps.
-        if self.wants_float64 and 2 * dense_tiles_cost(self.block, size) < max(self.total_cost, 1e8):
+        if self.wants_float64 and 2 * dense_tiles_cost(self.block, size, 1) < max(self.total_cost, 1e8):
             return FLOAT64_GRAM
-        cdef double products = self.model.products_needed
-        cdef double forming = GRAM_SHARE * gram_cost(self.block, self.variables, size)
+        cdef double products = self.model.products_needed, share = self.sample.expected_share
+        cdef double forming = GRAM_SHARE * gram_cost(self.block, self.variables, size, share)
         cdef double solving = min(products * gram_product_cost(size), 2 * factorization_cost(size))
-        cdef double implicit = (products + 1.5) * implicit_product_cost(self.block, self.variables, size)
+        cdef double implicit = (products + 0.75) * implicit_product_cost(self.block, self.variables, size, share)
+        implicit += 0.75 * implicit_product_cost(self.block, self.variables, size, 1)
         return GRAM if forming + solving < implicit else FACTORS
 
     cdef int build_hessian(self, Form form, double caution) except -1 nogil:
@@ -120,9 +126,17 @@ cdef class NewtonSystem(Workspace):
             least_curvature = max(violation(&column.term, w, gradient), 0.0) * typical_entry(column) / self.trust
             damping = max(least_curvature - self.model.hessian.diagonal[a], 0.0) + 1e-3 * least_curvature
             self.model.admit(a, w, gradient, &column.term, damping)
-        self.model.minimize(needed, wanted, budget)
+        self.model.minimize(needed, wanted, budget, self.most_products())
         self.cost += self.model.products_needed * self.model.hessian.product_cost
         return 0
+
+    cdef double most_products(self) noexcept nogil:
+        """Factors are given up once they have cost as much as a Gram matrix and its factorization would."""
+        cdef Py_ssize_t size = self.implicit.size
+        if self.model.gram is not None or size > MOST_GRAM_VARIABLES:
+            return MOST_PRODUCTS
+        cdef double cost = gram_cost(self.block, self.implicit.variables, size, self.sample.expected_share)
+        return clip((cost + 2 * factorization_cost(size)) / (self.implicit.product_cost + 1), 10, MOST_PRODUCTS)
 
     cdef int propose_move(self, Point point) except -1 nogil:
         cdef Py_ssize_t a
@@ -138,6 +152,8 @@ cdef class NewtonSystem(Workspace):
         """Judge the model by the step that it gave, and correct a Gram matrix along that step."""
         cdef Py_ssize_t a, place, size = self.gram.size
         self.trust = min(2 * length * self.trust, 1e100) if length >= 1 else max(sqrt(self.trust) * length, FIRST_TRUST)
+        if length < 1 and not self.sample.is_whole:
+            self.boldness *= LESS_BOLD
         if self.model.gram is None:
             return 0
         self.gram_is_useful = length >= 1 and (self.is_fresh or contraction < LEAST_CONTRACTION)

@@ -2,22 +2,17 @@
 
 from libc.math cimport fabs
 
+include "bundles.pxi"
+include "layout.pxi"
+include "moments.pxi"
 include "selection.pxi"
 
-cdef struct Lines:
-    # The columns of CSC and F-ordered data, or the rows of CSR and C-ordered data.
-    const char* values
-    const char* indices     # NULL if dense
-    const char* starts      # NULL if dense
-    Py_ssize_t stride       # values between the starts of dense lines
-    Py_ssize_t count
-    Py_ssize_t length
-    bint single_precision
-    bint wide_indices
-    bint wide_starts
+cdef enum:
+    ENTRIES_CHECKED_TOGETHER = 1 << 13
 
 cdef enum Task:
     DOT_LINES
+    DOT_LINES_AT
     COMBINE_LINES
     COMBINE_LINES_AT
     SURVEY_COLUMNS
@@ -25,41 +20,50 @@ cdef enum Task:
     COLUMN_MOMENTS
     ROW_MOMENTS
     ABSOLUTE_SUM
-    COUNT_BAD_INDICES
+    ONLY_CHECK
 
 cdef struct Pass:
     Task task
     const Py_ssize_t* chosen    # the lines to visit, or NULL for all
     const double* vectors       # C-ordered, `width` to a row
     Py_ssize_t width
-    const double* centres       # for moments: what to subtract from each column
+    const double* centres       # for moments by rows: what to subtract from each column
+    Py_ssize_t centre_row       # and by columns: where to find that
+    double least_weight         # of a row, less rounding
     Selection positions         # for COMBINE_LINES_AT
+    const int64_t* support      # for DOT_LINES_AT: the position of each of `vectors`
+    Py_ssize_t n_support
+    bint* found_bad_index       # NULL once the indices are known to be in range
 
 
 cdef inline Pass plain_pass(Task task) noexcept nogil:
     cdef Pass job
-    job.task, job.chosen, job.vectors, job.width, job.centres = task, NULL, NULL, 1, NULL
+    memset(&job, 0, sizeof(job))
+    job.task, job.width = task, 1
     return job
-
-
-cdef inline Py_ssize_t line_start(const Lines* lines, Py_ssize_t line) noexcept nogil:
-    if lines.starts == NULL:
-        return line * lines.stride
-    return (<const int64_t*>lines.starts)[line] if lines.wide_starts else (<const int32_t*>lines.starts)[line]
-
-
-cdef inline Py_ssize_t line_count(const Lines* lines, Py_ssize_t line) noexcept nogil:
-    return lines.length if lines.starts == NULL else line_start(lines, line + 1) - line_start(lines, line)
-
-
-cdef inline const index* from_entry(const index* indices, Py_ssize_t start) noexcept nogil:
-    return indices if indices == NULL else indices + start
 
 
 cdef void visit_lines(
     const Lines* lines, const Pass* job, Py_ssize_t first, Py_ssize_t last, double* out
 ) noexcept nogil:
-    """Do the pass's work on lines `first` to `last` of those that it visits."""
+    """Do the pass's work on lines `first` to `last` of those that it visits.
+
+    Indices are checked just before their first use, which spares reading them from memory twice.
+    """
+    cdef Py_ssize_t end, run = last - first
+    if job.found_bad_index != NULL:
+        run = 1 + ENTRIES_CHECKED_TOGETHER * lines.count // (line_start(lines, lines.count) + lines.count + 1)
+    while first < last:
+        end = min(first + run, last)
+        if job.found_bad_index != NULL and visits_bad_index(lines, job.chosen, first, end):
+            job.found_bad_index[0] = True
+            return
+        if job.task != ONLY_CHECK:
+            visit_run(lines, job, first, end, out)
+        first = end
+
+
+cdef void visit_run(const Lines* lines, const Pass* job, Py_ssize_t first, Py_ssize_t last, double* out) noexcept nogil:
     cdef const float* singles = <const float*>lines.values
     cdef const double* doubles = <const double*>lines.values
     if lines.single_precision and lines.wide_indices:
@@ -72,11 +76,6 @@ cdef void visit_lines(
         visit_typed(doubles, <const int32_t*>lines.indices, lines[0], job[0], first, last, out)
 
 
-ctypedef fused stored_index:
-    int32_t
-    int64_t
-
-
 cdef void visit_typed(
     const real* all_values, const stored_index* indices, Lines lines, Pass job, Py_ssize_t first,
     Py_ssize_t last, double* out,
@@ -84,71 +83,155 @@ cdef void visit_typed(
     cdef Py_ssize_t visit, line, start, count, width = job.width
     cdef const real* values
     cdef const stored_index* at
+    cdef Sums sums
 
-    if job.task == COUNT_BAD_INDICES or job.task == ABSOLUTE_SUM and indices != NULL:
-        start = line_start(&lines, first)
-        count = line_start(&lines, last) - start
-        if job.task == ABSOLUTE_SUM:
-            out[0] += sums_about(all_values + start, count, 0.0).absolute
-        else:
-            out[0] += any_outside(indices + start, count, lines.length)
+    start = line_start(&lines, first)
+    if job.task == ABSOLUTE_SUM and indices != NULL:
+        out[0] += sums_about(all_values + start, line_start(&lines, last) - start, 0.0).absolute
+        return
+    if indices == NULL and (
+        job.task == DOT_LINES or width == 1 and job.task in (SURVEY_COLUMNS, COMBINE_LINES, SURVEY_ROWS)
+    ):
+        visit_bundles(all_values, lines, job, first, last, out)
+        return
+    if indices != NULL and width == 1 and job.task in (DOT_LINES, SURVEY_COLUMNS, COLUMN_MOMENTS):
+        dot_sparse_lines(all_values, indices, lines, job, job.task, first, last, out)
         return
 
     for visit in range(first, last):
-        if job.chosen != NULL and indices != NULL and visit + 8 < last:
-            prefetch(lines.starts + job.chosen[visit + 8] * (8 if lines.wide_starts else 4))
-            start = line_start(&lines, job.chosen[visit + 2])
-            prefetch_start(all_values + start, indices + start, line_count(&lines, job.chosen[visit + 2]))
+        if job.chosen != NULL and indices != NULL and visit + 16 < last:
+            prefetch_chosen(all_values, indices, &lines, job.chosen + visit)
         line = visit if job.chosen == NULL else job.chosen[visit]
         start, count = line_start(&lines, line), line_count(&lines, line)
         values, at = all_values + start, from_entry(indices, start)
         if job.task == DOT_LINES:
             dot_many(values, at, count, job.vectors, width, out + visit * width)
+        elif job.task == DOT_LINES_AT:
+            out[visit] = dot(job.vectors, job.support, job.n_support, values)
         elif job.task == SURVEY_COLUMNS:
-            out[lines.count * width + line] = dot_and_norm(values, at, count, job.vectors, width, out + line * width)
+            dot_many(values, at, count, job.vectors, width, out + line * width)
+            sums = sums_about(values, count, 0.0)
+            out[lines.count * width + line] = sums.squares if at == NULL else sums.absolute
         elif job.task == COMBINE_LINES:
             add_line_many(values, at, count, job.vectors + visit * width, width, out)
         elif job.task == COMBINE_LINES_AT:
             add_selected(values, at, count, job.positions, job.vectors + line * width, width, out)
         elif job.task == SURVEY_ROWS:
-            add_line_and_norms(values, at, count, job.vectors + line * width, width, out)
+            add_line_and_norms(
+                values, at, count, line_start(&lines, last) - start, job.vectors + line * width, width, out
+            )
         elif job.task == COLUMN_MOMENTS:
-            column_sums(values, at, count, job.vectors, job.centres[line], out + 4 * line)
+            column_moments(
+                values, at, count, job.vectors, job.centre_row, job.least_weight, out + line, out + lines.count + line
+            )
         elif job.task == ROW_MOMENTS:
             add_to_column_sums(values, at, count, job.vectors[line], job.centres, out)
         else:
             out[0] += sums_about(values, count, 0.0).absolute
 
 
-cdef inline bint any_outside(const stored_index* at, Py_ssize_t count, Py_ssize_t length) noexcept nogil:
-    cdef stored_index lowest = 0, highest = -1
-    cdef Py_ssize_t i
-    for i in range(count):
-        lowest = min(lowest, at[i])
-        highest = max(highest, at[i])
-    return lowest < 0 or highest >= length
-
-
-cdef inline double dot_and_norm(
-    const real* values, const stored_index* at, Py_ssize_t count, const double* vectors, Py_ssize_t width,
-    double* products_out,
+cdef inline void prefetch_chosen(
+    const real* values, const stored_index* indices, const Lines* lines, const Py_ssize_t* chosen
 ) noexcept nogil:
-    """Do `dot_many`, and return a sparse line's 1-norm or a dense line's squared 2-norm."""
-    cdef double product = 0, norm = 0
-    cdef Py_ssize_t i
-    if at != NULL and width == 1 and count < 32:
-        # Most columns of text are this short, and the end of each loop costs a mispredicted branch.
-        prefetch_line(values, at, PREFETCH_ENTRIES)
-        for i in range(count):
-            keep_loop_scalar()
-            product += values[i] * vectors[at[i]]
-            norm += fabs(values[i])
-        products_out[0] = product
-        return norm
-    dot_many(values, at, count, vectors, width, products_out)
-    if at == NULL:
-        return sums_about(values, count, 0.0).squares
-    return sums_about(values, count, 0.0).absolute
+    cdef Py_ssize_t start = line_start(lines, chosen[6]), i
+    prefetch(lines.starts + chosen[16] * (8 if lines.wide_starts else 4))
+    for i in range(4):
+        prefetch(values + start + 8 * i)
+    prefetch(indices + start)
+    prefetch(indices + start + 16)
+
+
+cdef void visit_bundles(
+    const real* values, Lines lines, Pass job, Py_ssize_t first, Py_ssize_t last, double* out
+) noexcept nogil:
+    cdef Py_ssize_t visit, line
+    cdef bint combines = job.task in (COMBINE_LINES, SURVEY_ROWS)
+    cdef Bundle bundle
+    bundle.size = 0
+    for visit in range(first, last):
+        line = visit if job.chosen == NULL else job.chosen[visit]
+        if not bundle_up(&bundle, values + line * lines.stride, job.vectors[visit] if combines else 0, visit):
+            if visit + 1 < last:
+                continue
+        if job.task == DOT_LINES:
+            dot_bundle_many(values, &bundle, lines.length, job.vectors, job.width, out)
+        elif job.task == SURVEY_COLUMNS:
+            dot_bundle(values, &bundle, lines.length, job.vectors, out, out + lines.count)
+        elif job.task == COMBINE_LINES:
+            add_bundle(values, &bundle, lines.length, out, NULL)
+        else:
+            add_bundle(values, &bundle, lines.length, out, out + lines.length)
+
+
+cdef int64_t[16] FIRST_LANES = [-1, -1, -1, -1, -1, -1, -1, -1, 0, 0, 0, 0, 0, 0, 0, 0]
+
+
+cdef inline void dot_sparse_lines(
+    const real* all_values, const stored_index* indices, Lines lines, Pass job, Task task, Py_ssize_t first,
+    Py_ssize_t last, double* out,
+) noexcept nogil:
+    """Do the dot products of sparse lines with one vector, and with them a survey's norms or the moments.
+
+    Most columns of text are a few entries, and a loop over each would end in a mispredicted branch. So
+    entries go eight at a time, and those that belong to the next line are masked.
+    """
+    cdef Py_ssize_t visit, line, start, count, i, n_entries = line_start(&lines, lines.count)
+    cdef const real* values
+    cdef const stored_index* at
+    cdef real[8] last_values
+    cdef stored_index[8] last_at
+    cdef Lanes lanes
+    cdef Moments sums
+    for visit in range(first, last):
+        if job.chosen != NULL and visit + 16 < last:
+            prefetch_chosen(all_values, indices, &lines, job.chosen + visit)
+        line = visit if job.chosen == NULL else job.chosen[visit]
+        start, count = line_start(&lines, line), line_count(&lines, line)
+        values, at = all_values + start, indices + start
+        lanes.products = lanes.squares = lanes.sizes = four_doubles(0, 0, 0, 0)
+        while count > 8:
+            prefetch_line(values, at, PREFETCH_ENTRIES)
+            add_eight(&lanes, task, load_four(values), load_four(values + 4), at, job.vectors)
+            values, at, count = values + 8, at + 8, count - 8
+        if at - indices + 8 > n_entries:
+            for i in range(8):
+                last_values[i], last_at[i] = values[i] if i < count else 0, at[i] if i < count else 0
+            values, at = last_values, last_at
+        if job.chosen == NULL:
+            prefetch_line(values, at, PREFETCH_ENTRIES)
+        if lines.length:
+            add_eight(
+                &lanes, task, mask_four(load_four(values), &FIRST_LANES[8 - count]),
+                mask_four(load_four(values + 4), &FIRST_LANES[12 - count]), at, job.vectors,
+            )
+        out[visit] = sum_of_four(lanes.products)
+        if task == SURVEY_COLUMNS:
+            out[lines.count + visit] = sum_of_four(lanes.sizes)
+        elif task == COLUMN_MOMENTS:
+            sums = Moments(out[visit], sum_of_four(lanes.squares), sum_of_four(lanes.sizes), 1)
+            out[lines.count + visit] = deviation_of(sums)
+            if not 2 * sums.plain * sums.plain <= sums.squares:    # sums about 0 would cancel
+                column_moments(
+                    all_values + start, indices + start, line_count(&lines, line), job.vectors, job.centre_row,
+                    job.least_weight, out + visit, out + lines.count + visit,
+                )
+
+
+cdef struct Lanes:
+    FourDoubles products, squares, sizes
+
+
+cdef inline void add_eight(
+    Lanes* lanes, Task task, FourDoubles low, FourDoubles high, const stored_index* at, const double* vector
+) noexcept nogil:
+    cdef FourDoubles a = low * gather_doubles(vector, four_positions(at))
+    cdef FourDoubles b = high * gather_doubles(vector, four_positions(at + 4))
+    lanes.products += a + b
+    if task == SURVEY_COLUMNS:
+        lanes.sizes += four_magnitudes(low) + four_magnitudes(high)
+    elif task == COLUMN_MOMENTS:
+        lanes.squares += a * low + b * high
+        lanes.sizes += four_magnitudes(a) + four_magnitudes(b)
 
 
 cdef inline void add_selected(
@@ -174,67 +257,26 @@ cdef inline void add_selected(
 # vectorizes. Sparse rows keep a column's sums together, so that an entry misses the cache only once.
 
 cdef inline void add_line_and_norms(
-    const real* values, const stored_index* at, Py_ssize_t count, const double* factors, Py_ssize_t width,
-    Unaliased out,
+    const real* values, const stored_index* at, Py_ssize_t count, Py_ssize_t n_readable, const double* factors,
+    Py_ssize_t width, Unaliased out,
 ) noexcept nogil:
     cdef Py_ssize_t i
+    cdef double factor = factors[0], x
     cdef double* sums
     if at == NULL:
         add_line_many(values, at, count, factors, width, out)
         for i in range(count):
             out[count * width + i] += <double>values[i] * values[i]
         return
+    if width == 1 and count + 24 < n_readable:
+        for i in range(count):
+            keep_loop_scalar()
+            prefetch(values + i + PREFETCH_ENTRIES)
+            prefetch(<double*>out + 2 * <Py_ssize_t>at[i + 24])
+            x, sums = values[i], <double*>out + 2 * <Py_ssize_t>at[i]
+            (<TwoDoubles*>sums)[0] += two_doubles(factor * x, fabs(x))
+        return
     for i in range(count):
-        prefetch_line(values, at, i + PREFETCH_ENTRIES)
-        prefetch(<double*>out + at[min(i + 32, count - 1)] * (width + 1))
         sums = <double*>out + at[i] * (width + 1)
         sums[width] += fabs(values[i])
-        if width == 1:
-            sums[0] += factors[0] * values[i]
-        else:
-            add_line(factors, DENSE, width, <double>values[i], sums)
-
-
-# For each column, moments take four weighted sums over its stored entries: of x - centre, of its
-# square, of its size (which tells underflow from a constant), and of 1.
-
-cdef inline void column_sums(
-    const real* values, const stored_index* at, Py_ssize_t count, const double* weights, double centre,
-    double* sums_out,
-) noexcept nogil:
-    cdef Doubles v, weighted, plain_lanes = no_doubles(), square_lanes = plain_lanes, size_lanes = plain_lanes
-    cdef double x, weight, plain = 0, squares = 0, sizes = 0, stored = 0
-    cdef Py_ssize_t i = 0
-    if at == NULL:
-        while i + DOUBLE_LANES <= count:
-            v = load(values + i) - centre
-            weighted = v * load(weights + i)
-            plain_lanes += weighted
-            square_lanes += weighted * v
-            size_lanes += magnitudes(weighted)
-            i += DOUBLE_LANES
-        plain, squares, sizes = lane_sum(plain_lanes), lane_sum(square_lanes), lane_sum(size_lanes)
-    while i < count:
-        x, weight = values[i] - centre, weights[position(at, i)]
-        plain += weight * x
-        squares += weight * x * x
-        sizes += fabs(weight * x)
-        stored += weight
-        i += 1
-    sums_out[0], sums_out[1], sums_out[2], sums_out[3] = plain, squares, sizes, stored
-
-
-cdef inline void add_to_column_sums(
-    const real* values, const stored_index* at, Py_ssize_t count, double weight, const double* centres,
-    Unaliased sums,
-) noexcept nogil:
-    cdef Py_ssize_t i, j, between = 1 if at == NULL else 4, apart = count if at == NULL else 1
-    cdef double x
-    for i in range(count):
-        j = position(at, i)
-        x = values[i] - centres[j]
-        sums[j * between] += weight * x
-        sums[j * between + apart] += weight * x * x
-        sums[j * between + 2 * apart] += fabs(weight * x)
-        if at != NULL:
-            sums[j * between + 3 * apart] += weight
+        add_line(factors, DENSE, width, <double>values[i], sums)

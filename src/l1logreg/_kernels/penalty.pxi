@@ -84,9 +84,10 @@ cdef class Penalty:
         """Return the largest |gradient| / strength of a penalized feature; below `noise * norm` counts as 0."""
         cdef Py_ssize_t j, k
         cdef double largest = 0, strength, size
-        for j in range(gradient.shape[0]):
-            strength = self.strength(j)
-            for k in range(gradient.shape[1]):
+        cdef bint is_uniform = self.factors is None and self.scales is None
+        for k in range(gradient.shape[1]):
+            for j in range(gradient.shape[0]):
+                strength = 1 if is_uniform else self.strength(j)
                 size = fabs(gradient[j, k])
                 if size > largest * strength and strength > 0 and size > noise * norms[j]:
                     largest = size / strength

@@ -10,15 +10,13 @@ cdef double WORTH_EXTENDING = 1e-3, STILL_FALLING = 0.08
 
 
 cdef class Point(Workspace):
-    cdef Loss loss
+    cdef readonly Loss loss
     cdef Block block
     cdef object offsets
     cdef double loss_value
     cdef Assessment assessment
     cdef readonly double step_length
     cdef bint is_projected      # the dual point and gradient are a certificate's, and no longer the loss's
-    cdef double* earlier        # the coefficients at the path's previous point
-    cdef Py_ssize_t n_earlier
 
     # The move that the line search takes: these variables, by these amounts, to these targets.
     cdef Variable* movers
@@ -111,36 +109,10 @@ cdef class Point(Workspace):
             self.differentiate()
         return 0
 
-    def follow_path(self, double ratio):
-        """Guess the next optimum: repeat `ratio` times the coefficients' change since the last call."""
-        cdef Py_ssize_t slot, k, place, width = self.block.n_scores
-        cdef const Term* term
-        cdef double w, guess, slope, unused = 0
-        with nogil:
-            self.undo_projection()
-            self.begin_move(self.block.size * width)
-            for k in range(width if ratio > 0 else 0):
-                for slot in range(1, self.n_earlier):
-                    place, term = slot * width + k, &self.block.columns[slot].term
-                    w = self.block.coef[place]
-                    guess = clip(w + ratio * (w - self.earlier[place]), term.lower, term.upper)
-                    self.add_mover(Variable(<int32_t>slot, <int32_t>k), w, guess if guess * w > 0 else 0)
-            self.n_earlier = self.block.size
-            self.reserve(&self.earlier, self.block.size * width * sizeof(double))
-            memcpy(self.earlier, self.block.coef, self.block.size * width * sizeof(double))
-            if self.n_movers:
-                slope = self.aim()
-                if slope + self.penalty_change(1, &unused) < 0:
-                    self.search_line(slope)
-                    self.differentiate()
-
     def dual_point(self):
         """Return the rows' dual values, with a column for each score, in a new C-ordered array."""
         dual = np.empty((self.loss.m, self.loss.n_scores))
-        if self.loss.n_scores == 1:
-            memcpy(address_of(dual), self.loss.dual, self.loss.m * sizeof(double))
-        else:
-            transpose(self.loss.dual, self.loss.n_scores, self.loss.m, <double*>address_of(dual))
+        transpose(self.loss.dual, self.loss.n_scores, self.loss.m, <double*>address_of(dual))
         return dual
 
     cdef int differentiate(self) except -1 nogil:
@@ -188,9 +160,12 @@ cdef class Point(Workspace):
 
     cdef double aim(self) except? -1 nogil:
         """Turn the movers into a move of the scores, intercepts included; return the loss's slope along it."""
+        self.block.multiply(self.movers, self.moves, self.n_movers, self.loss.step)
+        return self.aim_along_step()
+
+    cdef double aim_along_step(self) noexcept nogil:
         cdef Py_ssize_t i
         cdef double slope = 0
-        self.block.multiply(self.movers, self.moves, self.n_movers, self.loss.step)
         self.loss.centre_step()
         add_line(self.loss.lag, DENSE, self.loss.n_intercepts, <double>1, self.loss.shift)
         for i in range(self.loss.n_intercepts):

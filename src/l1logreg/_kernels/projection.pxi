@@ -28,6 +28,7 @@ cdef class Projection(Workspace):
         memcpy(self.before, point.loss.dual, size * sizeof(double))
         point.is_projected, self.is_feasible, self.rows_run_away = True, False, False
         self.system.choose_variables(0, True)
+        self.system.sample.plan(self.system.n_variables, 0)
         self.system.build_hessian(self.system.best_form(), 0)
         for refinement in range(MOST_REFINEMENTS):
             if refinement == MOST_REFINEMENTS // 2 and not self.system.wants_float64:

@@ -11,7 +11,7 @@ cdef struct Coordinate:
     Term term
 
 cdef enum:
-    MOST_PRODUCTS = 2000    # for one step; a new model is then worth more than a better solution of this one
+    MOST_PRODUCTS = 2000    # for one step
 
 # Sweeps that shrink the squared violation by less than this are slower than conjugate gradients.
 cdef double SLOW_SWEEP = 0.3
@@ -60,16 +60,17 @@ cdef class QuadraticModel(Workspace):
         cdef Coordinate* c = self.coordinates + a
         return c.gradient + self.hessian.read(self.state, a) + c.damping * (c.value - c.start) + c.term.l2 * c.value
 
-    cdef int minimize(self, double needed, double wanted, double budget) except -1 nogil:
+    cdef int minimize(self, double needed, double wanted, double budget, double limit) except -1 nogil:
         """Shrink the model's violation by the factor `needed`, and on to `wanted` while within `budget`.
 
-        Sweeps settle which coordinates are 0. When they slow down, a solve on the others finishes.
+        Sweeps settle which coordinates are 0. When they slow down, a solve on the others finishes. After
+        `limit` products, a new model is worth more than a better solution of this one.
         """
-        cdef double initial = self.violation(), progress = initial, previous, goal, rate, sweeps_left, iterating
+        cdef double initial = self.violation(), progress = initial, previous, goal, rate, sweeps_left, iterating, allowed
         cdef double spent = 0, products = 0, sweep_cost = self.hessian.product_cost
         cdef Py_ssize_t iterated = 0, since_face = 0, n_iterations
         cdef bint satisfied = False
-        while initial > 0 and products < MOST_PRODUCTS:
+        while initial > 0 and products < limit:
             previous = progress
             progress = self.sweep()
             spent, products, since_face = spent + sweep_cost, products + 1, since_face + 1
@@ -93,11 +94,16 @@ cdef class QuadraticModel(Workspace):
                 products, since_face = products + 20, 0
             elif rate > SLOW_SWEEP and sweeps_left > 3:
                 self.gather_face()
-                n_iterations = self.face.conjugate_gradients(goal / 2, MOST_PRODUCTS // 4)
+                allowed = min(limit - products, MOST_PRODUCTS // 4)
+                if self.gram is not None:
+                    allowed = min(allowed, 0.5 * factorization_cost(self.face.size) / sweep_cost)
+                n_iterations = self.face.conjugate_gradients(goal / 2, 1 + <Py_ssize_t>allowed)
                 self.follow_face()
                 self.cg_iterations += n_iterations
                 spent, products, since_face = spent + n_iterations * sweep_cost, products + n_iterations, 0
                 iterated += n_iterations + 2
+        if products >= limit and not satisfied:
+            self.products_needed = 2 * products
         return 0
 
     cdef double violation(self) noexcept nogil:

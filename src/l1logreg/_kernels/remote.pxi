@@ -63,8 +63,8 @@ cdef int sum_gram_remotely(GramHessian gram) except -1 with gil:
     slots, scores = np.empty((2, gram.size), np.intp)
     for a in range(gram.size):
         slots[a], scores[a] = gram.variables[a].slot, gram.variables[a].score
-    roots = as_array(gram.roots, n_factors * gram.loss.size).reshape(n_factors, -1, gram.loss.m)
-    summed = gram.mean_curvature * gram.block.remote.gram(slots, scores, roots.transpose(2, 0, 1))
+    roots = as_array(gram.sample.roots, n_factors * gram.loss.size).reshape(n_factors, -1, gram.loss.m)
+    summed = gram.sample.mean_curvature * gram.block.remote.gram(slots, scores, roots.transpose(2, 0, 1))
     for a in range(gram.size):
         copy_into(gram.matrix + a * gram.stride, summed[a])
     return 0

@@ -40,11 +40,15 @@ cdef inline Py_ssize_t share_start(Py_ssize_t count, Py_ssize_t share, Py_ssize_
     return count * share // n_shares
 
 
-cdef inline int poll_interrupt(double* next_poll) except -1 nogil:
-    """Raise KeyboardInterrupt after Ctrl-C. Takes the GIL only now and then, so it is cheap to call."""
+cdef inline double seconds_now() noexcept nogil:
     cdef timespec clock
     clock_gettime(CLOCK_MONOTONIC, &clock)
-    cdef double now = clock.tv_sec + 1e-9 * clock.tv_nsec
+    return clock.tv_sec + 1e-9 * clock.tv_nsec
+
+
+cdef inline int poll_interrupt(double* next_poll) except -1 nogil:
+    """Raise KeyboardInterrupt after Ctrl-C. Takes the GIL only now and then, so it is cheap to call."""
+    cdef double now = seconds_now()
     if now < next_poll[0]:
         return 0
     if next_poll[0] > 0:

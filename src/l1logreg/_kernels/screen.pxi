@@ -12,35 +12,21 @@ cdef struct Candidate:
     double computed_at  # how far the dual point had then travelled
 
 
-cdef inline void subtract(
-    const double* a, Py_ssize_t a_stride, const double* b, Py_ssize_t b_stride, Py_ssize_t count, Unaliased out
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(count):
-        out[i] = a[i * a_stride] - b[i * b_stride]
-
-
-cdef inline double largest_size(const double* values, Py_ssize_t count) noexcept nogil:
-    cdef uint64_t largest = 0   # sizes are ordered like their bits, and a maximum of integers vectorizes
-    cdef Py_ssize_t i
-    for i in range(count):
-        largest = max(largest, bits_of(fabs(values[i])))
-    return from_bits(largest)
-
-
 cdef class Screen(Workspace):
     cdef Penalty penalty
-    cdef Py_ssize_t m, n_scores, size
-    cdef bint one_norms
+    cdef Trail trail
+    cdef Py_ssize_t n_scores, size
     cdef bint is_plain          # one score and no bounds
     cdef Candidate* candidates
-    cdef double* gradient       # n_scores for each candidate
-    cdef double* dual           # the dual point of the last check, by rows
-    cdef double* changes
+    cdef double* gradient       # n_scores for each candidate, unless the problem is plain
     cdef double travelled
     cdef bint has_moved         # in the last check
     cdef Py_ssize_t* listed     # the candidates that the last call picked out
     cdef Py_ssize_t n_listed
+    cdef Py_ssize_t worst       # the place in `listed` of the worst violator
+    cdef Py_ssize_t* watched    # every candidate that violates at `watch`, which spares a look at them all
+    cdef Py_ssize_t n_watched
+    cdef double watch
     cdef readonly Py_ssize_t n_unpacked
 
     def __init__(
@@ -51,18 +37,21 @@ cdef class Screen(Workspace):
 
         `gradient` and `norms` are the matrix's survey at `dual`, and `reach` bounds any dual point's norm.
         """
-        self.penalty, self.one_norms, self.m, self.n_scores = penalty, one_norms, dual.shape[0], dual.shape[1]
+        self.penalty, self.trail, self.n_scores = penalty, Trail(dual, one_norms), dual.shape[1]
         self.is_plain = self.n_scores == 1 and penalty.lower is None and penalty.upper is None
         cdef Py_ssize_t i, j, n = norms.shape[0], next_packed = 0
         cdef Candidate* candidate
         self.reserve(&self.listed, n * sizeof(Py_ssize_t))
+        cdef Py_ssize_t* listed = self.listed
+        cdef Py_ssize_t count = 0
+        cdef double least_l1 = least_alpha * penalty.l1_ratio
+        cdef bint is_uniform = penalty.factors is None and penalty.scales is None
         for j in range(n):
-            self.listed[self.n_listed] = j
-            self.n_listed += norms[j] * reach > least_alpha * penalty.l1_ratio * penalty.strength(j)
+            listed[count] = j
+            count += norms[j] * reach > (least_l1 if is_uniform else least_l1 * penalty.strength(j))
+        self.n_listed = count
         self.reserve(&self.candidates, self.n_listed * sizeof(Candidate))
-        self.reserve(&self.gradient, self.n_listed * self.n_scores * sizeof(double))
-        self.reserve(&self.dual, self.m * self.n_scores * sizeof(double))
-        memcpy(self.dual, &dual[0, 0], self.m * self.n_scores * sizeof(double))
+        self.reserve(&self.gradient, (not self.is_plain) * self.n_listed * self.n_scores * sizeof(double))
         for i in range(self.n_listed):
             j = self.listed[i]
             while next_packed < packed.shape[0] and packed[next_packed] < j:
@@ -73,7 +62,8 @@ cdef class Screen(Workspace):
                 candidate.l1 = penalty.l1_ratio * penalty.strength(j)
                 self.record(self.size, &gradient[j, 0])
                 self.size += 1
-        self.n_unpacked, self.n_listed = self.size, 0
+        self.reserve(&self.watched, self.size * sizeof(Py_ssize_t))
+        self.n_unpacked, self.n_listed, self.watch = self.size, 0, INFINITY
 
     cdef inline double pull_of(self, Py_ssize_t feature, const double* gradient) noexcept nogil:
         if self.is_plain:
@@ -86,13 +76,19 @@ cdef class Screen(Workspace):
             pull = max(pull, -gradient[k] * may_rise, gradient[k] * may_fall)
         return pull
 
-    cdef inline void record(self, Py_ssize_t c, const double* gradient) noexcept nogil:
+    cdef inline double record(self, Py_ssize_t c, const double* gradient) noexcept nogil:
+        """Note a candidate's gradient, and return its pull."""
         cdef Py_ssize_t k
-        for k in range(self.n_scores):
+        cdef double pull = self.pull_of(self.candidates[c].feature, gradient)
+        for k in range(0 if self.is_plain else self.n_scores):
             keep_loop_scalar()
             self.gradient[c * self.n_scores + k] = gradient[k]
-        self.candidates[c].pull = self.pull_of(self.candidates[c].feature, gradient)
-        self.candidates[c].computed_at = self.travelled
+        self.candidates[c].pull, self.candidates[c].computed_at = pull, self.travelled
+        return pull
+
+    cdef inline double gradient_of(self, Py_ssize_t c, Py_ssize_t k) noexcept nogil:
+        """A plain problem is symmetric, so there the pull will do."""
+        return self.candidates[c].pull if self.is_plain else self.gradient[c * self.n_scores + k]
 
     cdef object listed_features(self):
         features = np.empty(self.n_listed, np.intp)
@@ -102,42 +98,38 @@ cdef class Screen(Workspace):
             out[i] = self.candidates[self.listed[i]].feature
         return features
 
-    def suspects(self, const double[:, ::1] duals, double alpha):
-        """Return the features that may violate at `alpha`, at any of several dual points set side by side.
+    def note(self, Loss loss):
+        """Have the next pass check the loss's dual point, with any others noted since the last."""
+        self.trail.note(loss.dual)
 
-        Their products with `duals` must go to `update` next.
+    def take_noted(self):
+        """Return the noted dual points side by side. A pass multiplies columns by them."""
+        self.has_moved = self.travelled + self.trail.farthest > self.travelled
+        self.travelled += self.trail.farthest
+        return self.trail.take()
+
+    def suspects(self, double alpha):
+        """Return the features that may violate at `alpha`, at any of the points last taken.
+
+        Their products with those points must go to `update` next.
         """
-        cdef Py_ssize_t i, c, k, width = duals.shape[1]
-        cdef double distance, farthest = 0
+        cdef Py_ssize_t c
+        cdef double distance
         cdef Candidate* candidate
-        cdef const double* new
-        cdef const double* old
-        self.reserve(&self.changes, self.m * sizeof(double))
-        for k in range(width):
-            new, old = &duals[0, k], self.dual + k % self.n_scores
-            if width == 1:
-                subtract(new, 1, old, 1, self.m, self.changes)
-            else:
-                subtract(new, width, old, self.n_scores, self.m, self.changes)
-            distance = largest_size(self.changes, self.m)
-            if distance > 1e-140 and not self.one_norms:
-                distance = sqrt(dense_dot(self.changes, self.changes, self.m))
-            elif not self.one_norms:    # squares would underflow
-                distance *= sqrt(self.m)
-            farthest = max(farthest, distance)
-        if width == self.n_scores:
-            memcpy(self.dual, &duals[0, 0], self.m * width * sizeof(double))
-        for i in range(0 if width == self.n_scores else self.m):
-            for k in range(self.n_scores):
-                self.dual[i * self.n_scores + k] = duals[i, width - self.n_scores + k]
-        self.has_moved = self.travelled + farthest > self.travelled
-        self.travelled += farthest
-        self.n_listed = 0
+        self.watch = alpha if self.has_moved else INFINITY
+        features = np.empty(self.size, np.intp)
+        cdef Py_ssize_t* features_out = <Py_ssize_t*>address_of(features)
+        cdef Py_ssize_t* listed = self.listed
+        cdef Py_ssize_t count = 0
+        cdef double travelled = self.travelled
+        candidate = self.candidates
         for c in range(self.size):
-            candidate, self.listed[self.n_listed] = self.candidates + c, c
-            distance = self.travelled - candidate.computed_at
-            self.n_listed += (distance > 0) & (candidate.pull + candidate.norm * distance > alpha * candidate.l1)
-        return self.listed_features()
+            listed[count], features_out[count] = c, candidate.feature
+            distance = travelled - candidate.computed_at
+            count += (distance > 0) & (candidate.pull + candidate.norm * distance > alpha * candidate.l1)
+            candidate += 1
+        self.n_listed = count
+        return features[:count]
 
     def update(self, const double[:, ::1] products):
         """Learn the suspects' gradients; return, for each dual point, the least alpha at which none violates."""
@@ -146,26 +138,50 @@ cdef class Screen(Workspace):
         cdef double pull
         alphas = np.zeros(n_points)
         cdef double* least = <double*>address_of(alphas)
+        cdef Py_ssize_t c, n_watched = 0, width = products.shape[1], n_scores = self.n_scores
+        cdef const double* row = &products[0, 0] if self.n_listed else NULL
+        cdef double watch = self.watch, last_least = 0
         for i in range(self.n_listed):
-            candidate = self.candidates + self.listed[i]
-            self.record(self.listed[i], &products[i, (n_points - 1) * self.n_scores])
-            for point in range(n_points):
-                pull = candidate.pull
-                if point < n_points - 1:
-                    pull = self.pull_of(candidate.feature, &products[i, point * self.n_scores])
+            c = self.watched[n_watched] = self.listed[i]
+            candidate = self.candidates + c
+            pull = self.record(c, row + width - n_scores)
+            n_watched += pull > watch * candidate.l1
+            if pull > last_least * candidate.l1:
+                last_least = pull / candidate.l1
+            for point in range(n_points - 1):
+                pull = self.pull_of(candidate.feature, row + point * n_scores)
                 if pull > least[point] * candidate.l1:
                     least[point] = pull / candidate.l1
+            row += width
+        least[n_points - 1], self.n_watched = last_least, n_watched
         for i in range(0 if self.has_moved else self.size):     # pulls that were already exact are no suspects
-            if self.candidates[i].pull > least[0] * self.candidates[i].l1:
-                alphas[:] = self.candidates[i].pull / self.candidates[i].l1
+            if self.candidates[i].pull > last_least * self.candidates[i].l1:
+                last_least = self.candidates[i].pull / self.candidates[i].l1
+        for point in range(0 if self.has_moved else n_points):
+            least[point] = last_least
         return alphas
+
+    cdef void start_watching(self, double alpha) noexcept nogil:
+        cdef Py_ssize_t c, count = 0
+        cdef Py_ssize_t* watched = self.watched
+        for c in range(self.size):
+            watched[count] = c
+            count += self.candidates[c].pull > alpha * self.candidates[c].l1
+        self.n_watched, self.watch = count, alpha
 
     def list_violators(self, double alpha):
         """Pick out the columns whose last known pull violates at `alpha`; return their number."""
-        cdef Py_ssize_t c, count = 0
-        for c in range(self.size):
-            self.listed[count] = c
-            count += self.candidates[c].pull > alpha * self.candidates[c].l1
+        cdef Py_ssize_t i, c, count = 0
+        if alpha < self.watch:
+            self.start_watching(alpha)
+        cdef const Candidate* candidates = self.candidates
+        cdef Py_ssize_t* listed = self.listed
+        cdef double worst = 0
+        for i in range(self.n_watched):
+            c = listed[count] = self.watched[i]
+            if candidates[c].pull > worst * candidates[c].l1 and candidates[c].pull > alpha * candidates[c].l1:
+                worst, self.worst = candidates[c].pull / candidates[c].l1, count
+            count += candidates[c].pull > alpha * candidates[c].l1
         self.n_listed = count
         return count
 

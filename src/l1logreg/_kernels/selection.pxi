@@ -1,5 +1,7 @@
 # A subset of a line's positions as one bit each, so that filtering a sparse pass stays in cache.
 
+from libc.string cimport memset
+
 cdef extern from * nogil:
     int count_bits "__builtin_popcountll"(uint64_t word)
 
@@ -13,19 +15,38 @@ cdef struct Selection:
 
 cdef object select_positions(const Py_ssize_t[::1] positions, Py_ssize_t length, Selection* selection_out):
     """Select strictly ascending `positions` of range(length); return the array that must outlive the selection."""
-    cdef Py_ssize_t i, n_words = length // 64 + 1, previous = -1, count = 0
-    owner = np.zeros(2 * n_words, np.uint64)
-    selection_out.words = <uint64_t*>address_of(owner)
-    selection_out.ranks = <Py_ssize_t*>(selection_out.words + n_words)
+    cdef Py_ssize_t i, previous = -1
     for i in range(positions.shape[0]):
         if not previous < positions[i] < length:
             raise ValueError(f"positions must ascend strictly, from 0 to below {length}")
         previous = positions[i]
-        selection_out.words[previous >> 6] |= <uint64_t>1 << (previous & 63)
-    for i in range(n_words):
-        selection_out.ranks[i] = count
-        count += count_bits(selection_out.words[i])
+    owner = np.empty(selection_bytes(length), np.uint8)
+    selection_out[0] = selection_of(
+        <const int64_t*>&positions[0] if positions.shape[0] else NULL, positions.shape[0], length, address_of(owner)
+    )
     return owner
+
+
+cdef inline Py_ssize_t selection_bytes(Py_ssize_t length) noexcept nogil:
+    return (length // 64 + 1) * (sizeof(uint64_t) + sizeof(Py_ssize_t))
+
+
+cdef inline Selection selection_of(
+    const index* positions, Py_ssize_t count, Py_ssize_t length, char* memory
+) noexcept nogil:
+    cdef Py_ssize_t i, n_words = length // 64 + 1, rank = 0
+    cdef Selection selection = Selection(<uint64_t*>memory, <Py_ssize_t*>(<uint64_t*>memory + n_words))
+    cdef uint64_t word = 0
+    memset(memory, 0, n_words * sizeof(uint64_t))
+    for i in range(count):
+        # Carried in a register, since reading back what was just stored is slow.
+        word &= -<uint64_t>(positions[i] >> 6 == positions[i - (i > 0)] >> 6)
+        word |= <uint64_t>1 << (positions[i] & 63)
+        selection.words[positions[i] >> 6] = word
+    for i in range(n_words):
+        selection.ranks[i] = rank
+        rank += count_bits(selection.words[i])
+    return selection
 
 
 cdef inline Py_ssize_t number_in(Selection selection, Py_ssize_t at) noexcept nogil:
@@ -35,16 +56,30 @@ cdef inline Py_ssize_t number_in(Selection selection, Py_ssize_t at) noexcept no
     return selection.ranks[at >> 6] + count_bits(selection.words[at >> 6] & ((<uint64_t>1 << (at & 63)) - 1))
 
 
+cdef inline uint64_t is_selected(Selection selection, uint64_t at) noexcept nogil:
+    return selection.words[at >> 6] >> (at & 63) & 1
+
+
 cdef inline int filter_entries(Selection selection, const index* at, Py_ssize_t count, int* kept_out) noexcept nogil:
     """List the selected among a line's next ENTRIES_FILTERED_TOGETHER entries; return their number.
 
     There is no branch on the outcome, which could not be predicted.
     """
-    cdef int i, n_kept = 0
-    for i in range(min(count, ENTRIES_FILTERED_TOGETHER)):
+    cdef int lane, i = 0, n_entries = <int>min(count, ENTRIES_FILTERED_TOGETHER)
+    cdef Py_ssize_t n_kept = 0
+    if selection.words == NULL:
+        for i in range(n_entries):
+            kept_out[i] = i
+        return n_entries
+    while i + 4 <= n_entries:
+        for lane in range(4):
+            kept_out[n_kept] = i + lane
+            n_kept += is_selected(selection, at[i + lane])
+        i += 4
+    for i in range(i, n_entries):
         kept_out[n_kept] = i
-        n_kept += 1 if selection.words == NULL else selection.words[at[i] >> 6] >> (at[i] & 63) & 1
-    return n_kept
+        n_kept += is_selected(selection, at[i])
+    return <int>n_kept
 
 
 cdef inline void prefetch_filter(const real* values, const index* at) noexcept nogil:

@@ -1,18 +1,10 @@
 # A checked view of the caller's buffers, and passes over them in threads.
 
-from cython.parallel cimport prange
 from libc.math cimport sqrt
 from libc.string cimport memset
 
 cdef enum:
-    ENTRIES_BETWEEN_POLLS = 20_000_000
-    # Each thread takes several interleaved pieces, since lines differ in length.
-    PIECES_FOR_A_THREAD = 16
     POSITIONS_IN_CACHE = 1 << 17
-    ENTRIES_SEARCHED_TOGETHER = 1 << 18
-
-# Below this size, squares of entries come close to underflow.
-cdef double SMALLEST_SPREAD = 1e-140
 
 
 def too_small(Py_ssize_t column):
@@ -26,12 +18,46 @@ cdef inline const Py_ssize_t* first_or_null(const Py_ssize_t[::1] numbers) noexc
     return NULL if numbers is None or numbers.shape[0] == 0 else <Py_ssize_t*>&numbers[0]
 
 
+cdef struct Tour:
+    # A pass or a transfer, and where its results go.
+    const Lines* lines
+    const void* job
+    Py_ssize_t n_visits
+    double* out
+    double* copies      # of `out`, for each part but the first
+    Py_ssize_t copy_size
+    bint from_columns
+
+
+cdef void visit_share(void* job, Share share) noexcept nogil:
+    """Each part takes several interleaved pieces, since lines differ in length."""
+    cdef const Tour* tour = <const Tour*>job
+    cdef Py_ssize_t turn, piece, n_turns = pieces_for(<int>share.n_parts) // share.n_parts
+    cdef Py_ssize_t n_pieces = share.n_waves * n_turns * share.n_parts
+    for turn in range(share.wave * n_turns, (share.wave + 1) * n_turns):
+        piece = turn * share.n_parts + share.part
+        visit_lines(
+            tour.lines, <const Pass*>tour.job, share_start(tour.n_visits, piece, n_pieces),
+            share_start(tour.n_visits, piece + 1, n_pieces),
+            tour.copies + (share.part - 1) * tour.copy_size if share.part and tour.copy_size else tour.out,
+        )
+
+
+cdef void transfer_share(void* job, Share share) noexcept nogil:
+    cdef const Tour* tour = <const Tour*>job
+    transfer(
+        tour.lines, (<const Transfer*>tour.job)[0], <int>share.part, tour.from_columns,
+        piece_start(tour.n_visits, share), piece_end(tour.n_visits, share),
+    )
+
+
 cdef class Storage:
     """A matrix as a sequence of dense or sparse lines. It neither copies nor changes its arrays."""
 
     cdef Lines lines
     cdef readonly tuple arrays
     cdef readonly Py_ssize_t n_entries
+    cdef bint is_unchecked      # some index may be out of range
 
     @staticmethod
     def dense(array):
@@ -45,21 +71,13 @@ cdef class Storage:
         return self
 
     @staticmethod
-    def sparse(values, indices, starts, Py_ssize_t line_length, int n_threads=1):
-        """View compressed lines, after checking that no index leads outside them."""
+    def sparse(values, indices, starts, Py_ssize_t line_length):
+        """View compressed lines. An index that leads outside them is refused before it is used."""
         cdef Storage self = Storage.view_sparse(values, indices, starts, line_length)
-        cdef Py_ssize_t line
-        cdef bint descends = False
-        for line in range(self.lines.count):
-            descends |= line_start(&self.lines, line + 1) < line_start(&self.lines, line)
+        cdef bint descends = count_falls(self.lines.starts, self.lines.wide_starts, 0, self.lines.count + 1, False) > 0
         if descends or line_start(&self.lines, 0) != 0 or self.n_entries > min(values.size, indices.size):
             raise ValueError("X is not a valid sparse matrix: its indptr must ascend from 0 to its number of entries")
-        if self.run(plain_pass(COUNT_BAD_INDICES), self.lines.count, 1, True, n_threads)[0]:
-            used = indices[:self.n_entries]
-            wrong = used.min() if used.min() < 0 else used.max()
-            raise ValueError(
-                f"X is not a valid sparse matrix: the index {wrong} is outside its shape (0 to {line_length - 1})"
-            )
+        self.is_unchecked = True
         return self
 
     @staticmethod
@@ -91,29 +109,33 @@ cdef class Storage:
         cdef double work = <double>self.n_entries * n_visits / max(self.lines.count, 1)
         work *= 1 + job.width // DOUBLE_LANES
         cdef int part, n_parts = threads_for(work - (4.0 * out_size if shared_out else 0.0), n_threads)
-        cdef Py_ssize_t wave, piece, n_waves = 1 + <Py_ssize_t>(work / ENTRIES_BETWEEN_POLLS)
-        cdef Py_ssize_t wave_size = n_parts * PIECES_FOR_A_THREAD if n_parts > 1 else 1
-        cdef Py_ssize_t n_pieces = n_waves * wave_size, copy_size = out_size if shared_out else 0
+        cdef Py_ssize_t copy_size = out_size if shared_out else 0
         cdef double next_poll = 0
         results = np.zeros(out_size) if shared_out else np.empty(out_size)
         copies = np.zeros((n_parts - 1, copy_size)) if n_parts > 1 else results
-        cdef double* out = <double*>address_of(results)
-        cdef double* more = <double*>address_of(copies)
+        cdef Tour tour = Tour(
+            &self.lines, &job, n_visits, <double*>address_of(results), <double*>address_of(copies), copy_size, False
+        )
+        cdef bint found_bad_index = False
+        job.found_bad_index = &found_bad_index if self.is_unchecked else NULL
         with nogil:
-            for wave in range(n_waves):
-                poll_interrupt(&next_poll)
-                for part in prange(n_parts, num_threads=n_parts, schedule="static"):
-                    piece = wave * wave_size + part
-                    while piece < (wave + 1) * wave_size:
-                        visit_lines(
-                            &self.lines, &job, share_start(n_visits, piece, n_pieces),
-                            share_start(n_visits, piece + 1, n_pieces),
-                            more + (part - 1) * copy_size if part and shared_out else out,
-                        )
-                        piece = piece + n_parts
+            run_waves(visit_share, &tour, waves_for(work), n_parts, n_parts, &next_poll)
             for part in range(n_parts - 1):
-                add_line(more + part * copy_size, DENSE, copy_size, <double>1, out)
+                add_line(tour.copies + part * copy_size, DENSE, copy_size, <double>1, tour.out)
+        if found_bad_index:
+            used = self.arrays[1][:self.n_entries]
+            raise ValueError(
+                f"X is not a valid sparse matrix: the index {used.min() if used.min() < 0 else used.max()} is "
+                f"outside its shape (0 to {self.lines.length - 1})"
+            )
+        if n_visits == self.lines.count and job.chosen == NULL:
+            self.is_unchecked = False
         return results
+
+    cdef int check_indices(self) except -1:
+        if self.is_unchecked:
+            self.run(plain_pass(ONLY_CHECK), self.lines.count, 0, False, 1)
+        return 0
 
     cdef Pass job_with(self, Task task, const double[:, ::1] vectors, Py_ssize_t n_rows, const Py_ssize_t[::1] chosen):
         if vectors.shape[0] != n_rows:
@@ -129,6 +151,12 @@ cdef class Storage:
         cdef Py_ssize_t count = self.lines.count if chosen is None else chosen.shape[0]
         cdef Pass job = self.job_with(DOT_LINES, vectors, self.lines.length, chosen)
         return self.run(job, count, count * job.width, False, n_threads).reshape(count, job.width)
+
+    def dot_lines_at(self, const double[:, ::1] vector, const Py_ssize_t[::1] positions, int n_threads):
+        """Do `dot_lines` for dense lines and one vector, which is 0 but at `positions`."""
+        cdef Pass job = self.job_with(DOT_LINES_AT, vector, positions.shape[0], None)
+        job.support, job.n_support = <const int64_t*>first_or_null(positions), positions.shape[0]
+        return self.run(job, self.lines.count, self.lines.count, False, n_threads)[:, None]
 
     def combine_lines(self, const double[:, ::1] factors, const Py_ssize_t[::1] chosen, int n_threads):
         """Return the combination of the chosen lines (None for all) that each column of `factors` gives."""
@@ -166,46 +194,34 @@ cdef class Storage:
     def column_moments(self, weights, bint column_major, int n_threads):
         """Return the columns' weighted means and standard deviations. Requires no duplicate entries."""
         cdef Py_ssize_t m = self.lines.length if column_major else self.lines.count
-        cdef Py_ssize_t j, n = self.lines.count if column_major else self.lines.length
-        # Sums about the heaviest row lose few digits, and are exactly 0 for a constant column.
-        means = self.row(weights.argmax(), column_major)
-        cdef double* centres = <double*>address_of(means)
+        cdef Py_ssize_t n = self.lines.count if column_major else self.lines.length
         cdef Pass job = self.job_with(COLUMN_MOMENTS if column_major else ROW_MOMENTS, weights[:, None], m, None)
-        job.centres = centres
-        results = self.run(job, self.lines.count, 4 * n, not column_major, n_threads)
-        cdef double* sums = <double*>address_of(results)
-        cdef double[::1] deviations = np.empty(n)
-        cdef bint together = column_major or self.lines.indices != NULL
-        cdef Py_ssize_t at, between = 4 if together else 1, apart = 1 if together else n
-        cdef double unstored, shift, variance, size
-        cdef double rounding = max(weights.min(where=weights > 0, initial=1.0) / 2, 1e-14)
-        for j in range(n):
-            at = j * between
-            unstored = 1 - sums[at + 3 * apart]
-            if self.lines.indices == NULL or unstored < rounding:
-                unstored = 0
-            shift = sums[at] - unstored * centres[j]
-            variance = sums[at + apart] + unstored * centres[j] * centres[j] - shift * shift
-            size = sums[at + 2 * apart] + unstored * fabs(centres[j])
-            if size > 0 and variance < SMALLEST_SPREAD * SMALLEST_SPREAD:
-                raise too_small(j)
-            centres[j] += shift
-            deviations[j] = sqrt(variance)
-        return means, np.asarray(deviations)
+        job.centre_row, job.least_weight = weights.argmax(), max(weights.min(where=weights > 0, initial=1.0) / 2, 1e-14)
+        if column_major:
+            means, deviations = self.run(job, n, 2 * n, False, n_threads).reshape(2, n)
+        else:
+            means, deviations = self.moments_by_rows(job, n_threads)
+        if deviations.min(initial=0) < 0:
+            raise too_small(deviations.argmin())
+        return means, deviations
 
-    cdef object row(self, Py_ssize_t row, bint column_major):
-        if not column_major:
-            return self.combine_lines(np.ones((1, 1)), np.array([row], np.intp), 1)[:, 0]
-        if self.lines.indices == NULL:
-            return self.arrays[0][:, row].astype(np.float64)
-        values, indices, starts = self.arrays
-        dense, indices = np.zeros(self.lines.count), indices[:self.n_entries]
-        cdef Py_ssize_t first
-        for first in range(0, self.n_entries, ENTRIES_SEARCHED_TOGETHER):
-            PyErr_CheckSignals()
-            entries = first + np.flatnonzero(indices[first:first + ENTRIES_SEARCHED_TOGETHER] == row)
-            dense[np.searchsorted(starts, entries.astype(starts.dtype), side="right") - 1] = values[entries]
-        return dense
+    cdef tuple moments_by_rows(self, Pass job, int n_threads):
+        cdef Py_ssize_t j, n = self.lines.length
+        means = self.combine_lines(np.ones((1, 1)), np.array([job.centre_row], np.intp), 1)[:, 0]
+        deviations = np.empty(n)
+        cdef double* centres = <double*>address_of(means)
+        cdef double* deviations_out = <double*>address_of(deviations)
+        job.centres = centres
+        results = self.run(job, self.lines.count, 4 * n, True, n_threads)
+        cdef const double* sums = <double*>address_of(results)
+        cdef Moments moments
+        for j in range(n):
+            if self.lines.indices == NULL:
+                moments = Moments(sums[j], sums[n + j], sums[2 * n + j], 1)
+            else:
+                moments = (<const Moments*>sums)[j]
+            finish_moments(moments, centres[j], job.least_weight, centres + j, deviations_out + j)
+        return means, deviations
 
     cdef inline Py_ssize_t index_at(self, Py_ssize_t entry) noexcept nogil:
         if self.lines.wide_indices:
@@ -213,15 +229,26 @@ cdef class Storage:
         return (<const int32_t*>self.lines.indices)[entry]
 
     cdef inline bint ascends(self, Py_ssize_t line) noexcept nogil:
-        cdef Py_ssize_t entry
-        cdef int descents = 0
-        for entry in range(line_start(&self.lines, line) + 1, line_start(&self.lines, line + 1)):
-            descents |= self.index_at(entry) <= self.index_at(entry - 1)
-        return descents == 0
+        return not count_falls(
+            self.lines.indices, self.lines.wide_indices, line_start(&self.lines, line),
+            line_start(&self.lines, line + 1), True,
+        )
+
+    cdef bint all_ascend(self) noexcept nogil:
+        """Whether indices fall only where a line begins. That takes no loop over each short line."""
+        cdef Py_ssize_t line, start
+        cdef Py_ssize_t falls = count_falls(self.lines.indices, self.lines.wide_indices, 0, self.n_entries, True)
+        for line in range(1, self.lines.count if self.n_entries > 1 else 0):
+            start = line_start(&self.lines, line)
+            falls -= (0 < start) & (start < line_start(&self.lines, line + 1)) & (
+                self.index_at(min(start, self.n_entries - 1)) <= self.index_at(max(start, 1) - 1)
+            )
+        return falls == 0
 
     def is_ascending(self, const Py_ssize_t[::1] chosen):
         """Whether the indices in each chosen line ascend strictly."""
         cdef Py_ssize_t visit
+        self.check_indices()
         for visit in range(chosen.shape[0] if self.lines.indices != NULL else 0):
             if not self.ascends(chosen[visit]):
                 return False
@@ -231,7 +258,8 @@ cdef class Storage:
         """Whether any line stores a position twice."""
         cdef Py_ssize_t line, entry
         cdef Py_ssize_t[::1] last_seen_in = None
-        for line in range(self.lines.count if self.lines.indices != NULL else 0):
+        self.check_indices()
+        for line in range(0 if self.lines.indices == NULL or self.all_ascend() else self.lines.count):
             if line % 1024 == 0:
                 PyErr_CheckSignals()
             if self.ascends(line):
@@ -249,6 +277,7 @@ cdef class Storage:
         cdef const Py_ssize_t[::1] column_numbers = columns, row_numbers = rows
         cdef Py_ssize_t m = self.lines.length if column_major else self.lines.count
         cdef Transfer job
+        self.check_indices()
         memset(&job, 0, sizeof(job))
         job.columns, job.n_columns = first_or_null(column_numbers), len(columns)
         job.rows, job.n_rows = first_or_null(row_numbers), m if rows is None else len(rows)
@@ -262,7 +291,7 @@ cdef class Storage:
             return Storage.dense(values)
 
         within_lines = rows if column_major else columns
-        if within_lines is not None:
+        if within_lines is not None and len(within_lines) < self.lines.length:
             _owner = select_positions(within_lines, self.lines.length, &job.within_lines)
         # Each thread gets its own run of every column, so that rows stay in order.
         cursors = np.zeros((n_parts, job.n_columns), np.int64)
@@ -279,16 +308,8 @@ cdef class Storage:
     cdef int run_transfer(
         self, Transfer job, bint column_major, Py_ssize_t n_visits, double work, int n_parts
     ) except -1:
-        cdef Py_ssize_t wave, n_waves = 1 + <Py_ssize_t>(work / ENTRIES_BETWEEN_POLLS)
+        cdef Tour tour = Tour(&self.lines, &job, n_visits, NULL, NULL, 0, column_major)
         cdef double next_poll = 0
-        cdef int part
         with nogil:
-            for wave in range(n_waves):
-                poll_interrupt(&next_poll)
-                for part in prange(n_parts, num_threads=n_parts, schedule="static"):
-                    transfer(
-                        &self.lines, job, part, column_major,
-                        share_start(n_visits, part * n_waves + wave, n_parts * n_waves),
-                        share_start(n_visits, part * n_waves + wave + 1, n_parts * n_waves),
-                    )
+            run_waves(transfer_share, &tour, waves_for(work), n_parts, n_parts, &next_poll)
         return 0

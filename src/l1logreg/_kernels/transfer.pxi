@@ -70,9 +70,10 @@ cdef inline void copy_sparse(
     cdef int[ENTRIES_FILTERED_TOGETHER] kept
     cdef Py_ssize_t visit, line, start, end, n_kept, i, to, number
     cdef bint counting = job.values_out == NULL
-    for visit in range(first, last):
+    cdef bint as_one_row = counting and not from_columns and chosen == NULL     # since rows are short
+    for visit in range(first, min(first + 1, last) if as_one_row else last):
         line = visit if chosen == NULL else chosen[visit]
-        start, end = line_start(lines, line), line_start(lines, line + 1)
+        start, end = line_start(lines, line), line_start(lines, last if as_one_row else line + 1)
         while start < end:
             prefetch_filter(<const real*>NULL if counting else values + start, indices + start)
             n_kept = filter_entries(job.within_lines, indices + start, end - start, kept)

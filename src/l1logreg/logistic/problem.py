@@ -35,6 +35,7 @@ class Problem:
         offsets = None if options.offset is None else as_offsets(options.offset, n_rows, self.n_scores)
 
         self.weights = np.full(n_rows, 1 / n_rows) if weights is None else weights / weights.sum()
+        self._is_weighted = weights is not None
         if weights is not None and not self.weights.all():
             rows = np.flatnonzero(self.weights)
             self.matrix, self.codes, self.weights = (
@@ -60,9 +61,11 @@ class Problem:
         """Return the best intercepts for a model with no features: exactly, if there are no offsets."""
         if not self.options.fit_intercept:
             return np.zeros(self.n_scores)
-        if self.n_scores == 1:
-            positive = self.weights * self.codes
-            intercepts = np.log([positive.sum() / (self.weights - positive).sum()])
+        if self.n_scores == 1 and not self._is_weighted:  # the usual case, at a tenth of the cost
+            n_positive = np.count_nonzero(self.codes)
+            intercepts = np.log([n_positive / (len(self.codes) - n_positive)])
+        elif self.n_scores == 1:
+            intercepts = np.diff(np.log(np.bincount(self.codes, self.weights)))
         else:
             intercepts = np.log(np.bincount(self.codes, self.weights))
         return intercepts if self.offsets is None else intercepts - self.offsets @ self.weights

@@ -22,7 +22,7 @@ EAGER_GROWTH, NEARLY = 3, 0.75
 
 # While violators keep coming the set is wrong, and solving tightly on it is waste. A round then shrinks
 # the gap by at most this factor. Its steps may cost so many passes, or more when no violator is known.
-ROUND_REDUCTION = 0.05
+ROUND_REDUCTION = 0.1
 PASSES_WHILE_GROWING, PASSES_WHEN_SETTLED = 2, 6
 
 # Rough nanoseconds, on the scale of the kernels' own estimates.
@@ -39,6 +39,7 @@ class WorkingSetSolver(Solver):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self._screened_down_to = np.inf
+        self._is_at_null_model = self.options.warm_start is None
         self._path_so_far = (0.0, self.alpha_max)  # the last two alphas
         if self.options.warm_start is not None:
             self._warm_start(self.options.warm_start)
@@ -65,8 +66,9 @@ class WorkingSetSolver(Solver):
         newton, options, screen = self.newton, self.options, self._screen
         tightening = 1.0
         while True:
-            if screen.n_unpacked:
-                self._check([newton.dual_point()], watch)
+            if screen.n_unpacked and not self._is_at_null_model:  # whose pulls the survey gave
+                screen.note(newton.loss)
+                self._check(watch)
             n_violators = screen.list_violators(alpha)
             gap = newton.certify(screen)
             self._record(gap)
@@ -81,7 +83,7 @@ class WorkingSetSolver(Solver):
             if n_violators:
                 self._pack_violators(alpha)
                 atol, passes = max(atol, ROUND_REDUCTION * newton.distance), PASSES_WHILE_GROWING
-            steps_before = newton.n_steps
+            steps_before, self._is_at_null_model = newton.n_steps, False
             newton.minimize(tol, atol, options.max_iter - steps_before, passes * self._pass_cost())
             if newton.n_steps == steps_before and not n_violators:
                 tightening *= 0.1  # the estimate that stops the steps lies below the true gap
@@ -91,14 +93,14 @@ class WorkingSetSolver(Solver):
 
         The first that fails is finished in rounds, and those after it are dropped.
         """
-        attempts, duals = [], []
+        attempts, screen = [], self._screen
         for alpha in alphas:
             attempts.append(self._attempt(alpha))
-            if self._screen.n_unpacked:
-                duals.append(self.newton.dual_point())
+            if screen.n_unpacked:
+                screen.note(self.newton.loss)
             if not attempts[-1].converged:
                 break
-        safe_from = self._check(duals, watch) if duals else np.zeros(len(attempts))
+        safe_from = self._check(watch) if screen.n_unpacked else np.zeros(len(attempts))
         for attempt, least_alpha in zip(attempts, safe_from, strict=True):
             if attempt.converged and attempt.alpha >= least_alpha:
                 yield attempt
@@ -118,7 +120,7 @@ class WorkingSetSolver(Solver):
         """Return the next model of a path, supposing that no unpacked column violates."""
         newton, options = self.newton, self.options
         earlier, last = self._path_so_far
-        self._path_so_far = (last, alpha)
+        self._path_so_far, self._is_at_null_model = (last, alpha), False
         self._begin(alpha, None)
         # Coefficients are close to linear in log alpha.
         ratio = math.log(alpha / last) / math.log(last / earlier) if earlier > last > alpha > 0 else 0
@@ -127,13 +129,13 @@ class WorkingSetSolver(Solver):
         self._record(newton.certify(None))
         return self._finish()
 
-    def _check(self, duals: list[Floats], watch: float) -> Floats:
-        """Make a pass; return for each dual point the least alpha at which no unpacked column violates."""
-        side_by_side = duals[0] if len(duals) == 1 else np.hstack(duals)
-        suspects = self._screen.suspects(side_by_side, watch)
+    def _check(self, watch: float) -> Floats:
+        """Make a pass; return for each noted dual point the least alpha at which no column violates."""
+        duals = self._screen.take_noted()
+        suspects = self._screen.suspects(watch)
         if len(suspects) == 0:
-            return self._screen.update(np.empty((0, side_by_side.shape[1])))
-        return self._screen.update(self.matrix.correlate(side_by_side, suspects))
+            return self._screen.update(np.empty((0, duals.shape[1])))
+        return self._screen.update(self.matrix.correlate(duals, suspects))
 
     def _pack(self, features: NDArray[np.intp]) -> None:
         """Once the columns are too large for this process, leave them all where the data is."""

@@ -9,6 +9,8 @@ from ..labels import describe_non_finite
 # The solver sums squares of entries, which must neither overflow nor vanish.
 LARGEST_ENTRY = 1e140
 LARGEST_FLOAT = float(np.finfo(np.float64).max)
+# A product reads only the columns that it needs. Up to this size, checking the others too costs little.
+ENTRIES_ALWAYS_CHECKED = 1 << 17
 SEARCH_ENTRIES = 1 << 22  # how many entries to look at together
 
 

@@ -11,11 +11,15 @@ import scipy.sparse as sp
 
 from .._kernel_module import core
 from .coefficients import Coefficients
-from .entries import LARGEST_ENTRY, LARGEST_FLOAT, refuse_entries_beyond
+from .entries import ENTRIES_ALWAYS_CHECKED, LARGEST_ENTRY, LARGEST_FLOAT, refuse_entries_beyond
 from .interface import Columns, Floats, Indices, Matrix
 
 if TYPE_CHECKING:
     from .._core import Storage
+
+# Picking a value out of a dense row, and a binary search, cost about as much as reading so many values.
+GATHER_COST, SEARCH_COST = 8, 64
+LARGEST_DENSE_MODEL = 1 << 22  # entries; beyond that, coefficients get their zeros only where X is larger yet
 
 
 class InMemoryMatrix(Matrix):
@@ -27,7 +31,7 @@ class InMemoryMatrix(Matrix):
         self._array = array
         if self.is_sparse:
             self.reads_columns = array.format == "csc"
-            self._storage = _sparse_storage(array, n_threads)
+            self._storage = _sparse_storage(array)
         else:
             self.reads_columns = has_contiguous_rows(array.T) and array.shape[0] > 1
             self._storage = core.Storage.dense(array.T if self.reads_columns else array)
@@ -45,19 +49,35 @@ class InMemoryMatrix(Matrix):
         return self._storage.combine_lines_at(vectors, columns, self.n_threads)
 
     def multiply(self, coefficients: Coefficients) -> Floats:
-        support, values = coefficients.support, coefficients.values
-        if self.reads_columns:
-            self._require_finite()
-            return self._storage.combine_lines(values, support, self.n_threads)
-        if self.shape[1] * (values.shape[1] - 1) > self.n_entries // 8:
-            # With its zero rows, so wide a W would be large beside X.
-            self._require_finite()
-            storage, lines = self.take_columns(support)
-            return storage.combine_lines(values, lines, self.n_threads)
-        scores = self._storage.dot_lines(coefficients.dense, None, self.n_threads)
-        if not np.isfinite(scores).all():  # even a coefficient of 0 passes a NaN or infinity on
+        scores = self._product(coefficients)
+        if self.n_entries <= ENTRIES_ALWAYS_CHECKED or not np.isfinite(scores).all():
             self._require_finite()
         return scores
+
+    def _product(self, coefficients: Coefficients) -> Floats:
+        support, values = coefficients.support, coefficients.values
+        if self.reads_columns:
+            return self._storage.combine_lines(values, support, self.n_threads)
+        is_wide = self.shape[1] * values.shape[1] > max(LARGEST_DENSE_MODEL, self.n_entries // 8)
+        if is_wide and self.is_sparse and SEARCH_COST * self.n_entries < self.shape[1]:
+            return self._product_by_search(coefficients)
+        if is_wide and values.shape[1] > 1:
+            storage, lines = self.take_columns(support)
+            return storage.combine_lines(values, lines, self.n_threads)
+        if not self.is_sparse and values.shape[1] == 1 and 0 < len(support) < self.shape[1] / GATHER_COST - 8:
+            return self._storage.dot_lines_at(values, support, self.n_threads)
+        return self._storage.dot_lines(coefficients.dense, None, self.n_threads)
+
+    def _product_by_search(self, coefficients: Coefficients) -> Floats:
+        """For a few rows of very many columns: look each entry up in the support, which needs no zeros."""
+        self._require_finite()
+        array, support, values = self._array, coefficients.support, coefficients.values
+        columns = array.indices[: self.n_entries]
+        places = np.searchsorted(support, columns)
+        is_used = places < np.searchsorted(support, columns, side="right")
+        used, starts = np.flatnonzero(is_used), np.concatenate([[0], is_used.cumsum()])[array.indptr]
+        storage = core.Storage.sparse(array.data[used], places[used], starts, len(support))
+        return storage.dot_lines(values, None, 1)
 
     def take_columns(self, columns: Indices, rows: Indices | None = None) -> Columns:
         storage, lines = self._storage, columns
@@ -75,7 +95,7 @@ class InMemoryMatrix(Matrix):
     def column_moments(self, weights: Floats) -> tuple[Floats, Floats]:
         storage = self._storage
         if storage.has_duplicates():
-            storage = _sparse_storage(self.to_array(), self.n_threads)
+            storage = _sparse_storage(self.to_array())
         means, deviations = storage.column_moments(weights, self.reads_columns, self.n_threads)
         if not deviations.max(initial=0) <= LARGEST_ENTRY:
             self._refuse_entries_beyond(LARGEST_ENTRY)
@@ -105,8 +125,8 @@ def has_contiguous_rows(array: np.ndarray) -> bool:
     return (within == array.itemsize or array.shape[1] <= 1) and (between > 0 or array.shape[0] <= 1)
 
 
-def _sparse_storage(array: Any, n_threads: int) -> "Storage":
+def _sparse_storage(array: Any) -> "Storage":
     line_length, n_lines = array.shape if array.format == "csc" else array.shape[::-1]
     if len(array.indptr) != n_lines + 1:
         raise ValueError(f"X is not a valid sparse matrix: its indptr does not fit its shape {array.shape}")
-    return core.Storage.sparse(array.data, array.indices, array.indptr, line_length, n_threads)
+    return core.Storage.sparse(array.data, array.indices, array.indptr, line_length)

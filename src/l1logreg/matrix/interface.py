@@ -72,7 +72,7 @@ class Matrix(ABC):
 
     @abstractmethod
     def multiply(self, coefficients: Coefficients) -> Floats:
-        """Return `X @ coefficients`, of shape (m, scores), refusing entries that are not finite."""
+        """Return `X @ coefficients`, of shape (m, scores), refusing entries that would spoil it."""
 
     @abstractmethod
     def take_columns(self, columns: Indices, rows: Indices | None = None) -> Columns:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._kernel_module import core
 from .coefficients import Coefficients
-from .entries import LARGEST_ENTRY, LARGEST_FLOAT, refuse_entries_beyond
+from .entries import ENTRIES_ALWAYS_CHECKED, LARGEST_ENTRY, LARGEST_FLOAT, refuse_entries_beyond
 from .interface import Columns, Floats, Indices, Matrix
 
 if TYPE_CHECKING:
@@ -63,11 +63,12 @@ class TiledMatrix(Matrix):
         return products[columns] if chosen is None else products
 
     def multiply(self, coefficients: Coefficients) -> Floats:
-        self._require_finite()
         scores = np.zeros((self.shape[0], coefficients.values.shape[1]))
         for rows, places, storage in self._storages(coefficients.support):
             product = storage.combine_lines if self.reads_columns else storage.dot_lines
             scores[rows] += product(coefficients.values[places], None, 1)
+        if self.n_entries <= ENTRIES_ALWAYS_CHECKED or not np.isfinite(scores).all():
+            self._require_finite()
         return scores
 
     def take_columns(self, columns: Indices, rows: Indices | None = None) -> Columns:
