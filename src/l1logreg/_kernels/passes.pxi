@@ -95,7 +95,19 @@ cdef void visit_typed(
         visit_bundles(all_values, lines, job, first, last, out)
         return
     if indices != NULL and width == 1 and job.task in (DOT_LINES, SURVEY_COLUMNS, COLUMN_MOMENTS):
-        dot_sparse_lines(all_values, indices, lines, job, job.task, first, last, out)
+        if job.task == DOT_LINES:   # a constant task gives each its own loop
+            dot_sparse_lines(all_values, indices, lines, job, DOT_LINES, first, last, out)
+        elif job.task == SURVEY_COLUMNS:
+            dot_sparse_lines(all_values, indices, lines, job, SURVEY_COLUMNS, first, last, out)
+        else:
+            dot_sparse_lines(all_values, indices, lines, job, COLUMN_MOMENTS, first, last, out)
+        return
+
+    if job.task == COMBINE_LINES and width == 1 and job.chosen == NULL:
+        for line in range(first, last):
+            start = line_start(&lines, line)
+            prefetch_line(all_values, indices, start + PREFETCH_ENTRIES)
+            add_line(all_values + start, indices + start, line_start(&lines, line + 1) - start, job.vectors[line], out)
         return
 
     for visit in range(first, last):
@@ -144,15 +156,16 @@ cdef inline void prefetch_chosen(
 cdef void visit_bundles(
     const real* values, Lines lines, Pass job, Py_ssize_t first, Py_ssize_t last, double* out
 ) noexcept nogil:
-    cdef Py_ssize_t visit, line
+    """A bundle has a line from each quarter of the range, so that its streams from memory are long."""
+    cdef Py_ssize_t turn, visit, line, n_turns = (last - first + BUNDLE - 1) // BUNDLE
     cdef bint combines = job.task in (COMBINE_LINES, SURVEY_ROWS)
     cdef Bundle bundle
-    bundle.size = 0
-    for visit in range(first, last):
-        line = visit if job.chosen == NULL else job.chosen[visit]
-        if not bundle_up(&bundle, values + line * lines.stride, job.vectors[visit] if combines else 0, visit):
-            if visit + 1 < last:
-                continue
+    for turn in range(n_turns):
+        bundle.size, visit = 0, first + turn
+        while visit < last:
+            line = visit if job.chosen == NULL else job.chosen[visit]
+            bundle_up(&bundle, values + line * lines.stride, job.vectors[visit] if combines else 0, visit)
+            visit += n_turns
         if job.task == DOT_LINES:
             dot_bundle_many(values, &bundle, lines.length, job.vectors, job.width, out)
         elif job.task == SURVEY_COLUMNS:

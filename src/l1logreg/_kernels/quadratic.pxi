@@ -66,7 +66,8 @@ cdef class QuadraticModel(Workspace):
         Sweeps settle which coordinates are 0. When they slow down, a solve on the others finishes. After
         `limit` products, a new model is worth more than a better solution of this one.
         """
-        cdef double initial = self.violation(), progress = initial, previous, goal, rate, sweeps_left, iterating, allowed
+        cdef double initial = self.violation(), progress = initial
+        cdef double previous, goal, rate, sweeps_left, iterating, allowed
         cdef double spent = 0, products = 0, sweep_cost = self.hessian.product_cost
         cdef Py_ssize_t iterated = 0, since_face = 0, n_iterations
         cdef bint satisfied = False

@@ -17,8 +17,8 @@ from .solver import Floats, IterationCallback, Solver
 
 # A round packs at most this many violators, or this multiple of the selected columns. Where more
 # columns come for the same price, it takes more at a time, and those that come near to violating too.
-FIRST_COLUMNS, GROWTH = 48, 2
-EAGER_GROWTH, NEARLY = 3, 0.75
+FIRST_COLUMNS, GROWTH = 100, 2
+MANY_COLUMNS, EAGER_GROWTH, NEARLY = 48, 3, 0.75
 
 # While violators keep coming the set is wrong, and solving tightly on it is waste. A round then shrinks
 # the gap by at most this factor. Its steps may cost so many passes, or more when no violator is known.
@@ -154,8 +154,8 @@ class WorkingSetSolver(Solver):
         cheap, selected = self.matrix.cheap_columns, self.newton.n_nonzero
         limit = max(FIRST_COLUMNS, GROWTH * selected)
         if self._is_remote:  # no column travels, and each step is several passes
-            limit = max(EAGER_GROWTH * FIRST_COLUMNS, limit)
-        elif cheap > FIRST_COLUMNS:
+            limit = max(EAGER_GROWTH * MANY_COLUMNS, limit)
+        elif cheap > MANY_COLUMNS:
             self._screen.list_violators(NEARLY * alpha)
             limit = max(cheap, EAGER_GROWTH * selected)
         elif cheap:  # a few columns cost as much as a pass, so another round is better than wrong ones

@@ -57,7 +57,8 @@ class InMemoryMatrix(Matrix):
     def _product(self, coefficients: Coefficients) -> Floats:
         support, values = coefficients.support, coefficients.values
         if self.reads_columns:
-            return self._storage.combine_lines(values, support, self.n_threads)
+            chosen = None if len(support) == self.shape[1] else support
+            return self._storage.combine_lines(values, chosen, self.n_threads)
         is_wide = self.shape[1] * values.shape[1] > max(LARGEST_DENSE_MODEL, self.n_entries // 8)
         if is_wide and self.is_sparse and SEARCH_COST * self.n_entries < self.shape[1]:
             return self._product_by_search(coefficients)
