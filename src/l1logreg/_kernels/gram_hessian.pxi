@@ -193,14 +193,6 @@ cdef class GramHessian(Hessian):
                 self.update(self.scratch, -1 / self.diagonal[a])
         return 0
 
-    cdef bint covers(self, const Variable* variables, Py_ssize_t size) noexcept nogil:
-        """Whether every one of the variables, in the usual order, is among this matrix's."""
-        cdef Py_ssize_t a, found = 0
-        for a in range(self.size):
-            if found < size and memcmp(self.variables + a, variables + found, sizeof(Variable)) == 0:
-                found += 1
-        return found == size
-
     cdef void learn_secant(self, const double* moves, const double* gradient_changes) noexcept nogil:
         """Apply the BFGS update, which makes the matrix right along the step just taken."""
         cdef double* predicted = self.scratch

@@ -60,5 +60,13 @@ cdef class Hessian(Workspace):
         self.sample.draw(caution, self.least_curvature)
         return self.compute()
 
+    cdef bint covers(self, const Variable* variables, Py_ssize_t size) noexcept nogil:
+        """Whether every one of the variables, in the usual order, is among this Hessian's."""
+        cdef Py_ssize_t a, found = 0
+        for a in range(self.size):
+            if found < size and memcmp(self.variables + a, variables + found, sizeof(Variable)) == 0:
+                found += 1
+        return found == size
+
     cdef inline const double* roots_for(self, Py_ssize_t a, bint coupling) noexcept nogil:
         return self.sample.roots + (self.variables[a].score + coupling * self.loss.n_scores) * self.sample.n_rows

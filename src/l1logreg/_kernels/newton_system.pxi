@@ -4,6 +4,8 @@
 cdef double NEARLY_VIOLATING = 0.1
 # A Gram matrix serves again until the curvature has changed by this share, or a step gains less than this.
 cdef double MOST_DRIFT = 0.3, LEAST_CONTRACTION = 0.5
+# Factors learn nothing from a step, and are worth keeping only while a step needs few products.
+cdef double MOST_DRIFT_OF_FACTORS = 0.1, FEW_PRODUCTS = 8
 # The share of a Gram matrix's cost that one step bears, since it is usually reused.
 cdef double GRAM_SHARE = 0.5
 # At first, one coefficient alone may move its rows' scores by about this much in a step.
@@ -26,9 +28,9 @@ cdef class NewtonSystem(Workspace):
     cdef ImplicitHessian implicit
     cdef Variable* variables
     cdef Py_ssize_t n_variables
-    cdef double* gram_curvature     # the curvature at which the Gram matrix was formed
+    cdef double* built_curvature     # the curvature at which the Hessian was built
     cdef double* secant
-    cdef bint is_fresh, gram_is_useful, wants_float64
+    cdef bint is_fresh, is_reusable, wants_float64
     cdef double trust               # grows with each full step, and falls back with a short one
     cdef double boldness            # in leaving rows out of a Hessian; falls from 1 with each bad step
     cdef double cost, total_cost    # rough nanoseconds spent on the last step, and on all
@@ -39,7 +41,7 @@ cdef class NewtonSystem(Workspace):
         self.trust, self.boldness = FIRST_TRUST, 1
 
     cdef inline void use_float64(self) noexcept nogil:
-        self.wants_float64, self.gram_is_useful, self.boldness = True, False, 0
+        self.wants_float64, self.is_reusable, self.boldness = True, False, 0
 
     cdef int choose_variables(self, double margin, bint unpenalized_only) except -1 nogil:
         """List the intercepts, the nonzero coefficients, and those within `margin` of violating."""
@@ -64,23 +66,22 @@ cdef class NewtonSystem(Workspace):
         return 0
 
     cdef int refresh_hessian(self, double caution) except -1 nogil:
-        """Keep the Gram matrix if it still serves, or else build the cheaper form of Hessian."""
+        """Keep the Hessian if it still serves, or else build the cheaper form."""
         cdef Py_ssize_t size = self.loss.size
-        cdef double drift
+        cdef double drift, most_drift = MOST_DRIFT_OF_FACTORS if self.model.gram is None else MOST_DRIFT
         self.cost, self.is_fresh = 0, True
-        if self.gram_is_useful:
+        if self.is_reusable:
             self.choose_variables(0, False)
-            if self.gram.covers(self.variables, self.n_variables):
-                drift = distance_between(self.loss.curvature, self.gram_curvature, size)
-                self.is_fresh = not drift < MOST_DRIFT * self.sample.mean_curvature * size
+            if self.model.hessian.covers(self.variables, self.n_variables):
+                drift = distance_between(self.loss.curvature, self.built_curvature, size)
+                self.is_fresh = not drift < most_drift * self.sample.mean_curvature * size
         if not self.is_fresh:
             return 0
         self.choose_variables(NEARLY_VIOLATING, False)
         self.sample.plan(self.n_variables, self.boldness if self.block.remote is None else 0)
         self.build_hessian(self.best_form(), caution * min(1.0, 16 * FIRST_TRUST / self.trust))
-        if self.model.gram is not None:
-            self.reserve(&self.gram_curvature, size * sizeof(double))
-            memcpy(self.gram_curvature, self.loss.curvature, size * sizeof(double))
+        self.reserve(&self.built_curvature, size * sizeof(double))
+        memcpy(self.built_curvature, self.loss.curvature, size * sizeof(double))
         return 0
 
     cdef Form best_form(self) noexcept nogil:
@@ -105,7 +106,7 @@ cdef class NewtonSystem(Workspace):
             self.model.use(self.gram)
         elif form == FACTORS and self.model.hessian is not self.implicit:
             self.model.use(self.implicit)
-        self.gram.precise, self.gram_is_useful = form == FLOAT64_GRAM, False
+        self.gram.precise, self.is_reusable = form == FLOAT64_GRAM, False
         self.model.hessian.build(self.variables, self.n_variables, caution)
         self.cost += self.implicit.product_cost if form == FACTORS else self.gram.cost
         return 0
@@ -154,10 +155,10 @@ cdef class NewtonSystem(Workspace):
         self.trust = min(2 * length * self.trust, 1e100) if length >= 1 else max(sqrt(self.trust) * length, FIRST_TRUST)
         if length < 1 and not self.sample.is_whole:
             self.boldness *= LESS_BOLD
+        self.is_reusable = length >= 1 and (self.is_fresh or contraction < LEAST_CONTRACTION)
         if self.model.gram is None:
-            return 0
-        self.gram_is_useful = length >= 1 and (self.is_fresh or contraction < LEAST_CONTRACTION)
-        if not self.gram_is_useful:
+            self.is_reusable &= self.model.products_needed <= FEW_PRODUCTS
+        if self.model.gram is None or not self.is_reusable:
             return 0
         self.reserve(&self.secant, 2 * size * sizeof(double))
         for a in range(size):
