@@ -75,3 +75,15 @@ def test_a_few_rows_of_very_many_columns_need_no_long_array(support, width):
     tracemalloc.stop()
     np.testing.assert_allclose(scores, [2 * w[0] + 3 * w[n - 1], np.zeros(width), 4 * w[5] + 5 * w[7]])
     assert peak < 1e6
+
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_columns_long_enough_to_be_read_in_bands(n_threads):
+    rng, m, counts = np.random.default_rng(3), 1_000_000, [0, 3, 23, 24, 25, 250_000, 1000]
+    rows = np.concatenate([rng.choice(m, count, replace=False) for count in counts])
+    X = sp.csc_array((rng.normal(size=len(rows)), rows, np.cumsum([0, *counts])), shape=(m, len(counts)))
+    vector, matrix = rng.normal(size=(m, 1)), as_matrix(X, n_threads)
+    products, norms = matrix.survey(vector)
+    np.testing.assert_allclose(products, X.T @ vector)
+    np.testing.assert_allclose(norms, abs(X).sum(axis=0))
+    np.testing.assert_allclose(matrix.correlate(vector, np.array([1, 5])), products[[1, 5]])

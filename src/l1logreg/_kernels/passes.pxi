@@ -9,6 +9,7 @@ include "selection.pxi"
 
 cdef enum:
     ENTRIES_CHECKED_TOGETHER = 1 << 13
+    SHORTEST_BAND = 8
 
 cdef enum Task:
     DOT_LINES
@@ -33,13 +34,14 @@ cdef struct Pass:
     Selection positions         # for COMBINE_LINES_AT
     const int64_t* support      # for DOT_LINES_AT: the position of each of `vectors`
     Py_ssize_t n_support
+    Py_ssize_t band, n_bands    # which share of each sparse line this turn takes; see `Storage.bands_for`
     bint* found_bad_index       # NULL once the indices are known to be in range
 
 
 cdef inline Pass plain_pass(Task task) noexcept nogil:
     cdef Pass job
     memset(&job, 0, sizeof(job))
-    job.task, job.width = task, 1
+    job.task, job.width, job.n_bands = task, 1, 1
     return job
 
 
@@ -200,8 +202,16 @@ cdef inline void dot_sparse_lines(
             prefetch_chosen(all_values, indices, &lines, job.chosen + visit)
         line = visit if job.chosen == NULL else job.chosen[visit]
         start, count = line_start(&lines, line), line_count(&lines, line)
-        values, at = all_values + start, indices + start
         lanes.products = lanes.squares = lanes.sizes = four_doubles(0, 0, 0, 0)
+        if job.n_bands > 1 and count >= SHORTEST_BAND * job.n_bands:
+            start += share_start(count, job.band, job.n_bands)
+            count = share_start(count, job.band + 1, job.n_bands) - share_start(count, job.band, job.n_bands)
+        elif job.band > 0:
+            continue
+        if job.band > 0:
+            lanes.products = four_doubles(out[visit], 0, 0, 0)
+            lanes.sizes = four_doubles(out[lines.count + visit] if task == SURVEY_COLUMNS else 0, 0, 0, 0)
+        values, at = all_values + start, indices + start
         while count > 8:
             prefetch_line(values, at, PREFETCH_ENTRIES)
             add_eight(&lanes, task, load_four(values), load_four(values + 4), at, job.vectors)

@@ -30,7 +30,7 @@ cdef class Screen(Workspace):
     cdef readonly Py_ssize_t n_unpacked
 
     def __init__(
-        self, Penalty penalty, const double[:, ::1] dual, const double[:, :] gradient, const double[:] norms,
+        self, Penalty penalty, dual, const double[:, :] gradient, const double[:] norms,
         bint one_norms, double reach, double least_alpha, const Py_ssize_t[::1] packed,
     ):
         """Keep the columns, other than the ascending `packed`, that could ever violate at `least_alpha`.

@@ -5,6 +5,7 @@ from libc.string cimport memset
 
 cdef enum:
     POSITIONS_IN_CACHE = 1 << 17
+    POSITIONS_IN_A_BAND = 1 << 18
 
 
 def too_small(Py_ssize_t column):
@@ -117,9 +118,12 @@ cdef class Storage:
             &self.lines, &job, n_visits, <double*>address_of(results), <double*>address_of(copies), copy_size, False
         )
         cdef bint found_bad_index = False
+        job.n_bands = self.bands_for(job)
         job.found_bad_index = &found_bad_index if self.is_unchecked else NULL
         with nogil:
-            run_waves(visit_share, &tour, waves_for(work), n_parts, n_parts, &next_poll)
+            while job.band < job.n_bands and not found_bad_index:
+                run_waves(visit_share, &tour, waves_for(work / job.n_bands), n_parts, n_parts, &next_poll)
+                job.band, job.found_bad_index = job.band + 1, NULL
             for part in range(n_parts - 1):
                 add_line(tour.copies + part * copy_size, DENSE, copy_size, <double>1, tour.out)
         if found_bad_index:
@@ -131,6 +135,15 @@ cdef class Storage:
         if n_visits == self.lines.count and job.chosen == NULL:
             self.is_unchecked = False
         return results
+
+    cdef Py_ssize_t bands_for(self, Pass job) noexcept:
+        """Return in how many turns to take sparse lines, so that each needs only a part of a vector too long for cache.
+
+        A turn takes an equal share of each line's entries. Where positions ascend, those lie close together.
+        """
+        if self.lines.indices == NULL or job.width > 1 or job.task not in (DOT_LINES, SURVEY_COLUMNS):
+            return 1
+        return max(1, min(self.lines.length // POSITIONS_IN_A_BAND, self.n_entries // (16 * self.lines.count + 1)))
 
     cdef int check_indices(self) except -1:
         if self.is_unchecked:

@@ -22,30 +22,36 @@ cdef double distance_in_norm(const double* a, const double* b, Py_ssize_t count,
 cdef class Trail(Workspace):
     cdef Py_ssize_t m, n_scores
     cdef bint one_norms         # whether the columns' norms are, so that distances are largest entries
-    cdef double* noted          # each point's m values for one score after another
-    cdef double* checked
-    cdef Py_ssize_t n_noted
+    cdef list noted             # each point is an array of m values for one score after another
+    cdef object checked
     cdef double farthest
+    cdef const double** columns
 
-    def __init__(self, const double[:, ::1] dual, bint one_norms):
-        self.m, self.n_scores, self.one_norms = dual.shape[0], dual.shape[1], one_norms
-        self.reserve(&self.checked, self.m * self.n_scores * sizeof(double))
-        transpose(&dual[0, 0], self.m, self.n_scores, self.checked)
+    def __init__(self, dual, bint one_norms):
+        (self.m, self.n_scores), self.one_norms = dual.shape, one_norms
+        self.noted, self.checked = [], np.ascontiguousarray(dual.T)
 
-    cdef int note(self, const double* dual) except -1 nogil:
-        cdef Py_ssize_t k, m = self.m, size = self.m * self.n_scores
-        self.reserve(&self.noted, (self.n_noted + 1) * size * sizeof(double), True)
-        memcpy(self.noted + self.n_noted * size, dual, size * sizeof(double))
+    cdef int note(self, const double* dual) except -1:
+        cdef Py_ssize_t k, m = self.m
+        cdef const double* checked = <const double*>address_of(self.checked)
         for k in range(self.n_scores):
-            self.farthest = max(self.farthest, distance_in_norm(dual + k * m, self.checked + k * m, m, self.one_norms))
-        self.n_noted += 1
+            self.farthest = max(self.farthest, distance_in_norm(dual + k * m, checked + k * m, m, self.one_norms))
+        self.noted.append(as_array(dual, m * self.n_scores))
         return 0
 
     cdef object take(self):
-        """Return the noted points side by side, in a new C-ordered array. The last now counts as checked."""
-        cdef Py_ssize_t size = self.m * self.n_scores
-        duals = np.empty((self.m, self.n_noted * self.n_scores))
-        transpose(self.noted, self.n_noted * self.n_scores, self.m, <double*>address_of(duals))
-        memcpy(self.checked, self.noted + (self.n_noted - 1) * size, size * sizeof(double))
-        self.n_noted, self.farthest = 0, 0
+        """Return the noted points side by side, in C order. The last now counts as checked."""
+        cdef Py_ssize_t i, k, width = len(self.noted) * self.n_scores
+        noted, self.noted, self.farthest = self.noted, [], 0
+        self.checked = noted[len(noted) - 1]
+        if width == 1:
+            return self.checked[:, None]
+        self.reserve(&self.columns, width * sizeof(double*))
+        for k in range(width):
+            self.columns[k] = <const double*>address_of(noted[k // self.n_scores]) + k % self.n_scores * self.m
+        duals = np.empty((self.m, width))
+        cdef double* out = <double*>address_of(duals)
+        for i in range(self.m):
+            for k in range(width):
+                out[i * width + k] = self.columns[k][i]
         return duals
