@@ -205,18 +205,17 @@ cdef class Storage:
         return results[:n * job.width].reshape(n, job.width), results[n * job.width:]
 
     def column_moments(self, weights, bint column_major, int n_threads):
-        """Return the columns' weighted means and standard deviations. Requires no duplicate entries."""
+        """Return the columns' weighted means and standard deviations, as `deviation_of` gives them.
+
+        They are wrong if there are duplicate entries.
+        """
         cdef Py_ssize_t m = self.lines.length if column_major else self.lines.count
         cdef Py_ssize_t n = self.lines.count if column_major else self.lines.length
         cdef Pass job = self.job_with(COLUMN_MOMENTS if column_major else ROW_MOMENTS, weights[:, None], m, None)
         job.centre_row, job.least_weight = weights.argmax(), max(weights.min(where=weights > 0, initial=1.0) / 2, 1e-14)
         if column_major:
-            means, deviations = self.run(job, n, 2 * n, False, n_threads).reshape(2, n)
-        else:
-            means, deviations = self.moments_by_rows(job, n_threads)
-        if deviations.min(initial=0) < 0:
-            raise too_small(deviations.argmin())
-        return means, deviations
+            return tuple(self.run(job, n, 2 * n, False, n_threads).reshape(2, n))
+        return self.moments_by_rows(job, n_threads)
 
     cdef tuple moments_by_rows(self, Pass job, int n_threads):
         cdef Py_ssize_t j, n = self.lines.length

@@ -15,11 +15,14 @@ cdef enum:
     ENTRIES_BETWEEN_POLLS = 20_000_000
     # Where parts differ in size, each thread takes several.
     PIECES_FOR_A_THREAD = 16
+    # One late thread may be chance. Another within so many waves shows that the cores are taken.
+    FEW_WAVES = 16
 
 # A team must wait for a thread that has lost its core to another program, which can make a fit ten times
 # slower. So a wait this long is followed by a pause in which one thread does every part.
 cdef double LONG_WAIT = 5e-4, LONGEST_PAUSE = 1.0
 cdef double pause_seconds = 0, pause_end = 0
+cdef Py_ssize_t waves_on_time = 0   # since the last pause
 
 
 cdef inline Py_ssize_t piece_start(Py_ssize_t count, Share share, bint of_next=False) noexcept nogil:
@@ -57,13 +60,12 @@ cdef void run_wave(
 
 
 cdef void pause_if_late(double started, double own_work_done, double now) noexcept nogil:
-    global pause_seconds, pause_end
+    global pause_seconds, pause_end, waves_on_time
     cdef double waited = now - own_work_done
+    waves_on_time += 1
     if waited > LONG_WAIT + (own_work_done - started):
-        # One late thread may be chance. Another soon after the pause shows that the cores are taken.
-        pause_seconds = min(4 * pause_seconds if started < pause_end + 4 * waited else waited, LONGEST_PAUSE)
-        pause_seconds = max(pause_seconds, min(2 * waited, LONGEST_PAUSE))
-        pause_end = now + pause_seconds
+        pause_seconds = min(max(2 * waited, 8 * pause_seconds if waves_on_time < FEW_WAVES else 0.0), LONGEST_PAUSE)
+        pause_end, waves_on_time = now + pause_seconds, 0
 
 
 cdef int run_waves(

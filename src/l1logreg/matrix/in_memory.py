@@ -94,12 +94,14 @@ class InMemoryMatrix(Matrix):
         return Columns(storage, np.arange(len(lines)))
 
     def column_moments(self, weights: Floats) -> tuple[Floats, Floats]:
-        storage = self._storage
-        if storage.has_duplicates():
-            storage = _sparse_storage(self.to_array())
-        means, deviations = storage.column_moments(weights, self.reads_columns, self.n_threads)
+        means, deviations = self._storage.column_moments(weights, self.reads_columns, self.n_threads)
+        if self._storage.has_duplicates():  # rare, and cheaper to ask once a pass has checked the indices
+            tidy = _sparse_storage(self.to_array())
+            means, deviations = tidy.column_moments(weights, self.reads_columns, self.n_threads)
         if not deviations.max(initial=0) <= LARGEST_ENTRY:
             self._refuse_entries_beyond(LARGEST_ENTRY)
+        if deviations.min(initial=0) < 0:
+            raise core.too_small(int(deviations.argmin()))
         return means, deviations
 
     def to_array(self) -> Any:
