@@ -27,6 +27,7 @@ cdef class QuadraticModel(Workspace):
     cdef double* state              # the Hessian's, for value - start
     cdef uint64_t random
     cdef Py_ssize_t sweeps, cg_iterations
+    cdef Py_ssize_t n_blocked       # in the last direct solve, each for two more triangular solves
     cdef double products_needed     # by the last solve, had it been iterative throughout
 
     def __init__(self):
@@ -87,17 +88,18 @@ cdef class QuadraticModel(Workspace):
             sweeps_left = log(goal / progress) / log(rate) if rate < 1 else INFINITY
             # A rate is a poor forecast, so work already spent on iterating counts towards a factorization.
             iterating = (min(sweeps_left, 30.0) + since_face + iterated) * sweep_cost
-            if self.gram is not None and iterating > factorization_cost(self.count_free()):
+            if self.gram is not None and iterating > self.direct_cost(self.count_free()):
                 self.gather_face()
                 if self.face.size and self.face.factorize(self.gram.matrix, self.gram.stride):
-                    spent += factorization_cost(self.face.size) + 2 * self.face.walk() * sweep_cost
+                    self.n_blocked = self.face.walk()
+                    spent += self.direct_cost(self.face.size)
                     self.follow_face()
-                products, since_face = products + 20, 0
+                products, since_face, iterated = products + 20, 0, 0
             elif rate > SLOW_SWEEP and sweeps_left > 3:
                 self.gather_face()
                 allowed = min(limit - products, MOST_PRODUCTS // 4)
                 if self.gram is not None:
-                    allowed = min(allowed, 0.5 * factorization_cost(self.face.size) / sweep_cost)
+                    allowed = min(allowed, 0.5 * self.direct_cost(self.face.size) / sweep_cost)
                 n_iterations = self.face.conjugate_gradients(goal / 2, 1 + <Py_ssize_t>allowed)
                 self.follow_face()
                 self.cg_iterations += n_iterations
@@ -106,6 +108,9 @@ cdef class QuadraticModel(Workspace):
         if products >= limit and not satisfied:
             self.products_needed = 2 * products
         return 0
+
+    cdef inline double direct_cost(self, Py_ssize_t n_free) noexcept nogil:
+        return factorization_cost(n_free) + 2 * self.n_blocked * self.hessian.product_cost
 
     cdef double violation(self) noexcept nogil:
         """Return the squared violation at the start, in the same measure as a sweep's progress."""

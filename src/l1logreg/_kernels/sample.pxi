@@ -6,6 +6,8 @@
 
 # With this many rows to a variable, the threshold is this multiple of the mean curvature.
 cdef double ROWS_A_VARIABLE = 20, USUAL_THRESHOLD = 2.3
+# Near separation few rows have any curvature, and a sample with fewer than this would be nearly singular.
+cdef double LEAST_ROWS_A_VARIABLE = 8
 # Drawing is not worth its own cost unless it keeps less than this share of the rows.
 cdef double MOST_DRAWN = 0.8
 
@@ -31,17 +33,24 @@ cdef class RowSample(Workspace):
 
     cdef void plan(self, Py_ssize_t n_variables, double boldness) noexcept nogil:
         """Set the next draw's threshold, as a multiple of the mean curvature. No boldness means every row."""
-        cdef Py_ssize_t i, row, count = self.loss.size
-        cdef double plenty = self.loss.m / (ROWS_A_VARIABLE * n_variables + 1), kept = 0
-        self.mean_curvature = total(self.loss.curvature, count) / count
+        cdef double plenty = self.loss.m / (ROWS_A_VARIABLE * n_variables + 1), share
+        self.mean_curvature = total(self.loss.curvature, self.loss.size) / self.loss.size
         self.threshold = USUAL_THRESHOLD * boldness * (plenty * plenty if plenty < 1 else plenty ** 0.4)
         self.expected_share = 1
-        if self.threshold > 0.01 and self.loss.m > 4 * ROWS_FORETELLING:
-            for i in range(ROWS_FORETELLING):
-                row = share_start(self.loss.m, i, ROWS_FORETELLING)
-                kept += clip(self.row_curvature(row) / self.threshold, self.block.least_chances[row], 1)
-            if kept < MOST_DRAWN * ROWS_FORETELLING:
-                self.expected_share = kept / ROWS_FORETELLING
+        while self.threshold > 0.01 and self.loss.m > 4 * ROWS_FORETELLING:
+            share = self.share_drawn()
+            if share * self.loss.m >= LEAST_ROWS_A_VARIABLE * n_variables:
+                self.expected_share = share if share < MOST_DRAWN else 1
+                return
+            self.threshold /= 2
+
+    cdef double share_drawn(self) noexcept nogil:
+        cdef Py_ssize_t i, row
+        cdef double drawn = 0
+        for i in range(ROWS_FORETELLING):
+            row = share_start(self.loss.m, i, ROWS_FORETELLING)
+            drawn += clip(self.row_curvature(row) / self.threshold, self.block.least_chances[row], 1)
+        return drawn / ROWS_FORETELLING
 
     cdef inline double row_curvature(self, Py_ssize_t row) noexcept nogil:
         cdef Py_ssize_t k
