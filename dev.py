@@ -9,6 +9,8 @@ import sys
 import tempfile
 import tomllib
 import venv
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -75,6 +77,27 @@ def distribution(pattern: str) -> Path:
     return next(DIST.glob(pattern), None) or sys.exit("Run `python3 dev.py dist` first.")
 
 
+@contextmanager
+def snapshot() -> Iterator[Path]:
+    """Yield a repository whose one commit is the working tree, since Meson packs only what is committed."""
+    with tempfile.TemporaryDirectory() as folder:
+        git = [
+            "git",
+            "-C",
+            folder,
+            "-c",
+            "user.name=l1logreg",
+            "-c",
+            "user.email=",
+            "-c",
+            "commit.gpgsign=no",
+        ]
+        for step in (["init", "-q"], [f"--work-tree={ROOT}", "add", "-A"], ["commit", "-qm", "Snapshot"]):
+            subprocess.check_call([*git, *step])
+        subprocess.check_call([*git, "reset", "-q", "--hard"])
+        yield Path(folder)
+
+
 def check_clean_install(source: str | Path, *pip_arguments: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         environment = Environment(Path(folder))
@@ -116,11 +139,12 @@ def lint(arguments: list[str]) -> None:
 
 
 def dist(arguments: list[str]) -> None:
-    """build an sdist of the last commit and a wheel from it, and check the wheel in a clean environment"""
+    """build an sdist and a wheel from it, and check the wheel in a clean environment"""
     environment = Environment(ROOT / ".venv" / "dist")
     environment.install("build")
     shutil.rmtree(DIST, ignore_errors=True)
-    environment.run("python", "-m", "build", "--quiet", *arguments)
+    with snapshot() as source:
+        environment.run("python", "-m", "build", "--quiet", "--outdir", DIST, *arguments, source)
     check_clean_install(distribution("*.whl"))
 
 
