@@ -109,7 +109,7 @@ cdef class Storage:
         """
         cdef double work = <double>self.n_entries * n_visits / max(self.lines.count, 1)
         work *= 1 + job.width // DOUBLE_LANES
-        cdef int part, n_parts = threads_for(work - (4.0 * out_size if shared_out else 0.0), n_threads)
+        cdef int part, n_parts = self.parts_for(work - (4.0 * out_size if shared_out else 0.0), n_threads)
         cdef Py_ssize_t copy_size = out_size if shared_out else 0
         cdef double next_poll = 0
         results = np.zeros(out_size) if shared_out else np.empty(out_size)
@@ -135,6 +135,10 @@ cdef class Storage:
         if n_visits == self.lines.count and job.chosen == NULL:
             self.is_unchecked = False
         return results
+
+    cdef inline int parts_for(self, double n_entries, int n_threads) noexcept:
+        """A dense entry takes about a quarter of the time of a sparse one."""
+        return threads_for(n_entries / 4 if self.lines.indices == NULL else n_entries, n_threads)
 
     cdef Py_ssize_t bands_for(self, Pass job) noexcept:
         """Return in how many turns to take sparse lines, so that each needs only a part of a vector too long for cache.
@@ -295,7 +299,7 @@ cdef class Storage:
         job.rows, job.n_rows = first_or_null(row_numbers), m if rows is None else len(rows)
         cdef Py_ssize_t n_visits = job.n_columns if column_major else job.n_rows
         cdef double work = <double>self.n_entries * n_visits / max(self.lines.count, 1)
-        cdef int n_parts = threads_for(work, n_threads)
+        cdef int n_parts = self.parts_for(work, n_threads)
         if self.lines.indices == NULL:
             values = np.empty((job.n_columns, job.n_rows))
             job.values_out = <double*>address_of(values)
