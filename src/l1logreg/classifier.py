@@ -103,8 +103,9 @@ def log_probabilities(scores: NDArray[np.float64]) -> NDArray[np.float64]:
 def probabilities(scores: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return the exponential of `log_probabilities`, for less work."""
     if scores.ndim == 1:
-        with np.errstate(over="ignore"):
-            odds_against = np.exp([scores, -scores])
+        odds_against = np.empty((2, len(scores)))
+        with np.errstate(over="ignore", under="ignore", divide="ignore"):
+            np.reciprocal(np.exp(scores, out=odds_against[0]), out=odds_against[1])
         odds_against += 1
         return np.reciprocal(odds_against, out=odds_against).T
     shares = _by_class_below_zero(scores)

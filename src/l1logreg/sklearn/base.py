@@ -104,7 +104,8 @@ class ProbabilityMixin:
 
     def predict_proba(self: Any, X: Any) -> Floats:
         """Return each row's probability of each class, in the order of `classes_`."""
-        return np.exp(self.predict_log_proba(X))
+        X = self._new_data(X)
+        return self._predictor(X).predict_proba(X)
 
     def predict_log_proba(self: Any, X: Any) -> Floats:
         """Return the logarithm of `predict_proba`, accurate even where a probability rounds to 0 or 1."""
