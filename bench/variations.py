@@ -5,7 +5,6 @@ Every fit is at the default tolerance, and each ratio is of calls that take turn
 
 import argparse
 import sys
-import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -18,12 +17,11 @@ from scipy import sparse
 import l1logreg
 from bench import synthetic
 from bench.datasets import Dataset, load_dataset
+from bench.interfaces.timing import Job, Plan, Row
 from bench.report import machine, markdown_table
 from bench.suites import SUITES
 
-Call = Callable[[], object]
-Row = dict[str, str]
-SECONDS_A_CALL, MOST_TURNS = 0.5, 25
+SECONDS_A_CALL = 0.5
 
 # Each family at about a tenth of its large size. Ten times the rows are ten times the entries.
 GROWING: dict[str, Callable[[int], synthetic.Sample]] = {
@@ -34,20 +32,13 @@ GROWING: dict[str, Callable[[int], synthetic.Sample]] = {
 }
 
 
-def in_turns(calls: dict[str, Call]) -> dict[str, float]:
+def in_turns(calls: dict[str, Job]) -> dict[str, float]:
     """Return each call's least time, over at least two turns."""
-    times: dict[str, list[float]] = {name: [] for name in calls}
-    for turn in range(MOST_TURNS):
-        if turn >= 2 and min(map(sum, times.values())) > SECONDS_A_CALL:
-            break
-        for name, call in calls.items():
-            start = time.perf_counter()
-            call()
-            times[name].append(time.perf_counter() - start)
-    return {name: min(own) for name, own in times.items()}
+    times = Plan(scale=1, seconds=SECONDS_A_CALL * len(calls)).times(*calls.values())
+    return dict(zip(calls, times, strict=True))
 
 
-def fit_call(X: Any, y: np.ndarray, ratio: float, n_threads: int = 1, **options: Any) -> Call:
+def fit_call(X: Any, y: np.ndarray, ratio: float, n_threads: int = 1, **options: Any) -> Job:
     alpha = ratio * l1logreg.alpha_max(X, y, **options)
     return partial(l1logreg.fit, X, y, alpha, n_threads=n_threads, **options)
 
@@ -90,7 +81,7 @@ def variations(data: Dataset, ratios: list[float]) -> Iterator[Row]:
         )
 
 
-def peak_bytes(call: Call) -> int:
+def peak_bytes(call: Job) -> int:
     """The kernels' memory belongs to NumPy, so tracemalloc sees all of it."""
     tracemalloc.start()
     call()

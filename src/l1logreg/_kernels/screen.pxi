@@ -102,20 +102,16 @@ cdef class Screen(Workspace):
         """Have the next pass check the loss's dual point, with any others noted since the last."""
         self.trail.note(loss.dual)
 
-    def take_noted(self):
-        """Return the noted dual points side by side. A pass multiplies columns by them."""
-        self.has_moved = self.travelled + self.trail.farthest > self.travelled
-        self.travelled += self.trail.farthest
-        return self.trail.take()
-
     def suspects(self, double alpha):
-        """Return the features that may violate at `alpha`, at any of the points last taken.
+        """Return the noted dual points side by side, and the features that may violate at `alpha` at any of them.
 
-        Their products with those points must go to `update` next.
+        The features' products with those points must go to `update` next.
         """
         cdef Py_ssize_t c
         cdef double distance
         cdef Candidate* candidate
+        self.has_moved = self.travelled + self.trail.farthest > self.travelled
+        self.travelled += self.trail.farthest
         self.watch = alpha if self.has_moved else INFINITY
         features = np.empty(self.size, np.intp)
         cdef Py_ssize_t* features_out = <Py_ssize_t*>address_of(features)
@@ -129,7 +125,7 @@ cdef class Screen(Workspace):
             count += (distance > 0) & (candidate.pull + candidate.norm * distance > alpha * candidate.l1)
             candidate += 1
         self.n_listed = count
-        return features[:count]
+        return self.trail.take(), features[:count]
 
     def update(self, const double[:, ::1] products):
         """Learn the suspects' gradients; return, for each dual point, the least alpha at which none violates."""

@@ -64,10 +64,9 @@ class Problem:
         if self.n_scores == 1 and not self._is_weighted:  # the usual case, at a tenth of the cost
             n_positive = np.count_nonzero(self.codes)
             intercepts = np.log([n_positive / (len(self.codes) - n_positive)])
-        elif self.n_scores == 1:
-            intercepts = np.diff(np.log(np.bincount(self.codes, self.weights)))
         else:
-            intercepts = np.log(np.bincount(self.codes, self.weights))
+            log_shares = np.log(np.bincount(self.codes, self.weights))
+            intercepts = np.diff(log_shares) if self.n_scores == 1 else log_shares
         return intercepts if self.offsets is None else intercepts - self.offsets @ self.weights
 
     def features_always_in(self) -> NDArray[np.intp]:

@@ -131,8 +131,7 @@ class WorkingSetSolver(Solver):
 
     def _check(self, watch: float) -> Floats:
         """Make a pass; return for each noted dual point the least alpha at which no column violates."""
-        duals = self._screen.take_noted()
-        suspects = self._screen.suspects(watch)
+        duals, suspects = self._screen.suspects(watch)
         if len(suspects) == 0:
             return self._screen.update(np.empty((0, duals.shape[1])))
         return self._screen.update(self.matrix.correlate(duals, suspects))

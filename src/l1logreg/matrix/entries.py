@@ -14,6 +14,11 @@ ENTRIES_ALWAYS_CHECKED = 1 << 17
 SEARCH_ENTRIES = 1 << 22  # how many entries to look at together
 
 
+def is_worth_checking(n_entries: int, scores: np.ndarray) -> bool:
+    """Whether to look through all of X for NaN and infinity, after a product that gave `scores`."""
+    return n_entries <= ENTRIES_ALWAYS_CHECKED or not np.isfinite(scores).all()
+
+
 def refuse_entries_beyond(limit: float, array: Any, by_columns: bool) -> None:
     """Raise an error that locates the first entry that is NaN or beyond `limit` in size, if any is."""
     is_sparse = not isinstance(array, np.ndarray)

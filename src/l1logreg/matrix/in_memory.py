@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from .._kernel_module import core
 from .coefficients import Coefficients
-from .entries import ENTRIES_ALWAYS_CHECKED, LARGEST_ENTRY, LARGEST_FLOAT, refuse_entries_beyond
+from .entries import LARGEST_ENTRY, LARGEST_FLOAT, is_worth_checking, refuse_entries_beyond
 from .interface import Columns, Floats, Indices, Matrix
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class InMemoryMatrix(Matrix):
 
     def multiply(self, coefficients: Coefficients) -> Floats:
         scores = self._product(coefficients)
-        if self.n_entries <= ENTRIES_ALWAYS_CHECKED or not np.isfinite(scores).all():
+        if is_worth_checking(self.n_entries, scores):
             self._require_finite()
         return scores
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._kernel_module import core
 from .coefficients import Coefficients
-from .entries import ENTRIES_ALWAYS_CHECKED, LARGEST_ENTRY, LARGEST_FLOAT, refuse_entries_beyond
+from .entries import LARGEST_ENTRY, LARGEST_FLOAT, is_worth_checking, refuse_entries_beyond
 from .interface import Columns, Floats, Indices, Matrix
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class TiledMatrix(Matrix):
         for rows, places, storage in self._storages(coefficients.support):
             product = storage.combine_lines if self.reads_columns else storage.dot_lines
             scores[rows] += product(coefficients.values[places], None, 1)
-        if self.n_entries <= ENTRIES_ALWAYS_CHECKED or not np.isfinite(scores).all():
+        if is_worth_checking(self.n_entries, scores):
             self._require_finite()
         return scores
 
