@@ -32,7 +32,7 @@ cdef struct Job:
     Doubles* kept               # the affinities of the first `n_kept` blocks, between the symmetric passes
     Py_ssize_t n_kept
 
-cdef struct Share:
+cdef struct Tally:
     # One thread's scratch and sums.
     Panel panel
     Doubles* strip              # room for a tile of all training rows
@@ -55,61 +55,61 @@ cdef struct Block:
     Doubles[VECTORS] pulls
 
 
-cdef void sum_below_diagonal(const Job* job, Share* share, Py_ssize_t number) noexcept nogil:
+cdef void sum_below_diagonal(const Job* job, Tally* tally, Py_ssize_t number) noexcept nogil:
     """First symmetric pass: add the affinities between a block and the rows before it to both sides' sums."""
     cdef Block block
-    open_block(job, share, number, &block)
+    open_block(job, tally, number, &block)
     take_lanes(&block, job.codes, block.codes, 0)
     take_lanes(&block, job.sizes, block.shifts, INFINITY)
     cdef Py_ssize_t first = 0, last, end = block.start + block.n_rows
     cdef Doubles* tile
     while first < end:
         last = tile_end(job, first, end)
-        tile = kept_tile(job, number, first) if number < job.n_kept else share.strip
-        affinities_below_diagonal(job, share, &block, first, last, tile)
-        sum_affinities(job, share, &block, first, last, tile, True)
+        tile = kept_tile(job, number, first) if number < job.n_kept else tally.strip
+        affinities_below_diagonal(job, tally, &block, first, last, tile)
+        sum_affinities(job, tally, &block, first, last, tile, True)
         first = last
-    add_lanes(&block, block.totals, share.totals)
-    add_lanes(&block, block.same, share.same)
+    add_lanes(&block, block.totals, tally.totals)
+    add_lanes(&block, block.same, tally.same)
 
 
-cdef void pull_below_diagonal(const Job* job, Share* share, Py_ssize_t number) noexcept nogil:
+cdef void pull_below_diagonal(const Job* job, Tally* tally, Py_ssize_t number) noexcept nogil:
     """Second symmetric pass: add up the pulls of the same pairs, both directions at once."""
     cdef Block block
-    open_block(job, share, number, &block)
+    open_block(job, tally, number, &block)
     take_lanes(&block, job.codes, block.codes, 0)
     take_lanes(&block, job.sizes, block.shifts, INFINITY)
     take_lanes(&block, job.pull_if_same, block.pull_if_same, 0)
     take_lanes(&block, job.pull_if_other, block.pull_if_other, 0)
     cdef Py_ssize_t first = 0, last, end = block.start + block.n_rows
-    cdef Doubles* tile = share.strip
+    cdef Doubles* tile = tally.strip
     while first < end:
         last = tile_end(job, first, end)
         if number < job.n_kept:
             tile = kept_tile(job, number, first)
         else:
-            affinities_below_diagonal(job, share, &block, first, last, tile)
-        sum_pulls(job, share, &block, first, last, tile, True)
+            affinities_below_diagonal(job, tally, &block, first, last, tile)
+        sum_pulls(job, tally, &block, first, last, tile, True)
         first = last
-    add_lanes(&block, block.pulls, share.pulls)
+    add_lanes(&block, block.pulls, tally.pulls)
 
 
-cdef void pull_whole_rows(const Job* job, Share* share, Py_ssize_t number) noexcept nogil:
+cdef void pull_whole_rows(const Job* job, Tally* tally, Py_ssize_t number) noexcept nogil:
     """Find a block's agreements and pulls from its distances to all rows, less each row's smallest."""
     cdef Block block
     cdef Py_ssize_t m = job.columns.n_rows, first = 0, last, lane, j, v
-    open_block(job, share, number, &block)
+    open_block(job, tally, number, &block)
     take_lanes(&block, job.codes, block.codes, 0)
-    fill_strip(job, share)
+    fill_strip(job, tally)
     for lane in range(block.n_rows):
-        (<double*>share.strip)[block.rows[lane] * BLOCK_ROWS + lane] = -INFINITY
+        (<double*>tally.strip)[block.rows[lane] * BLOCK_ROWS + lane] = -INFINITY
     for v in range(VECTORS):
-        block.shifts[v] = share.strip[v]
+        block.shifts[v] = tally.strip[v]
     for j in range(m):
         for v in range(VECTORS):
-            block.shifts[v] = -lesser(-block.shifts[v], -share.strip[j * VECTORS + v])
-    exponentiate(<double*>share.strip, m, <double*>block.shifts)
-    sum_affinities(job, share, &block, 0, m, share.strip, False)
+            block.shifts[v] = -lesser(-block.shifts[v], -tally.strip[j * VECTORS + v])
+    exponentiate(<double*>tally.strip, m, <double*>block.shifts)
+    sum_affinities(job, tally, &block, 0, m, tally.strip, False)
     for lane in range(block.n_rows):
         job.results[block.start + lane] = settle_row(
             (<double*>block.totals)[lane], (<double*>block.same)[lane], job.weights[block.rows[lane]],
@@ -117,20 +117,20 @@ cdef void pull_whole_rows(const Job* job, Share* share, Py_ssize_t number) noexc
         )
     while first < m:
         last = tile_end(job, first, m)
-        sum_pulls(job, share, &block, first, last, share.strip + first * VECTORS, False)
+        sum_pulls(job, tally, &block, first, last, tally.strip + first * VECTORS, False)
         first = last
-    add_lanes(&block, block.pulls, share.pulls)
+    add_lanes(&block, block.pulls, tally.pulls)
 
 
-cdef void score_classes(const Job* job, Share* share, Py_ssize_t number) noexcept nogil:
+cdef void score_classes(const Job* job, Tally* tally, Py_ssize_t number) noexcept nogil:
     """Write the logarithm of each class's affinity to a block of new rows, up to a constant for each row."""
     cdef Block block
-    cdef double* nearest = share.by_class
+    cdef double* nearest = tally.by_class
     cdef double* sums = nearest + job.n_classes * BLOCK_ROWS
-    cdef double* strip = <double*>share.strip
+    cdef double* strip = <double*>tally.strip
     cdef Py_ssize_t j, k, lane, at
-    open_block(job, share, number, &block)
-    fill_strip(job, share)
+    open_block(job, tally, number, &block)
+    fill_strip(job, tally)
     for at in range(job.n_classes * BLOCK_ROWS):
         nearest[at], sums[at] = -INFINITY, 0
     # Each class has a shift of its own, so that a far class's logarithm is still right.
@@ -159,13 +159,13 @@ cdef inline double settle_row(
     return agreement
 
 
-cdef void open_block(const Job* job, Share* share, Py_ssize_t number, Block* block_out) noexcept nogil:
+cdef void open_block(const Job* job, Tally* tally, Py_ssize_t number, Block* block_out) noexcept nogil:
     memset(block_out, 0, sizeof(Block))
     block_out.start = number * BLOCK_ROWS
     block_out.n_rows = min(<Py_ssize_t>BLOCK_ROWS, job.n_rows - block_out.start)
     block_out.rows = job.rows + block_out.start
     fill_panel(
-        &share.panel, &job.source, block_out.rows, block_out.n_rows,
+        &tally.panel, &job.source, block_out.rows, block_out.n_rows,
         job.wanted, job.n_wanted, job.is_wanted, job.factors,
     )
 
@@ -197,30 +197,30 @@ cdef inline Doubles* kept_tile(const Job* job, Py_ssize_t number, Py_ssize_t fir
 
 
 cdef void fill_tile(
-    const Job* job, const Share* share, Py_ssize_t first, Py_ssize_t last, Doubles* tile_out
+    const Job* job, const Tally* tally, Py_ssize_t first, Py_ssize_t last, Doubles* tile_out
 ) noexcept nogil:
     """Write each pair's *closeness*: the size of the block's row, less the distance."""
     cdef Py_ssize_t j, v
     for j in range(last - first):
         for v in range(VECTORS):
             tile_out[j * VECTORS + v] = spread(-job.sizes[first + j])
-    add_overlaps(&share.panel, &job.columns, job.factors, first, last, tile_out)
+    add_overlaps(&tally.panel, &job.columns, job.factors, first, last, tile_out)
 
 
-cdef void fill_strip(const Job* job, Share* share) noexcept nogil:
+cdef void fill_strip(const Job* job, Tally* tally) noexcept nogil:
     cdef Py_ssize_t first = 0, last
     while first < job.columns.n_rows:
         last = tile_end(job, first, job.columns.n_rows)
-        fill_tile(job, share, first, last, share.strip + first * VECTORS)
+        fill_tile(job, tally, first, last, tally.strip + first * VECTORS)
         first = last
 
 
 cdef void affinities_below_diagonal(
-    const Job* job, const Share* share, const Block* block, Py_ssize_t first, Py_ssize_t last,
+    const Job* job, const Tally* tally, const Block* block, Py_ssize_t first, Py_ssize_t last,
     Doubles* tile_out,
 ) noexcept nogil:
     cdef Py_ssize_t j, lane
-    fill_tile(job, share, first, last, tile_out)
+    fill_tile(job, tally, first, last, tile_out)
     for j in range(max(first, block.start), last):
         for lane in range(j - block.start + 1):
             (<double*>tile_out)[(j - first) * BLOCK_ROWS + lane] = -INFINITY
@@ -235,7 +235,7 @@ cdef inline void exponentiate(Unaliased tile, Py_ssize_t count, const double* sh
 
 
 cdef inline void sum_affinities(
-    const Job* job, Share* share, Block* block, Py_ssize_t first, Py_ssize_t last, const Doubles* tile,
+    const Job* job, Tally* tally, Block* block, Py_ssize_t first, Py_ssize_t last, const Doubles* tile,
     bint symmetric,
 ) noexcept nogil:
     """Add a tile to the block's sums and, if `symmetric`, to those of the training rows."""
@@ -252,20 +252,20 @@ cdef inline void sum_affinities(
             their_total += affinity
             their_same += within
         if symmetric:
-            share.totals[j] += lane_sum(their_total)
-            share.same[j] += lane_sum(their_same)
+            tally.totals[j] += lane_sum(their_total)
+            tally.same[j] += lane_sum(their_same)
     for v in range(VECTORS):
         block.totals[v], block.same[v] = ours.totals[v], ours.same[v]
 
 
 cdef inline void sum_pulls(
-    const Job* job, Share* share, Block* block, Py_ssize_t first, Py_ssize_t last, const Doubles* tile,
+    const Job* job, Tally* tally, Block* block, Py_ssize_t first, Py_ssize_t last, const Doubles* tile,
     bint symmetric,
 ) noexcept nogil:
     """Turn a tile's affinities into pulls, at the start of the strip, and add them to every sum."""
     cdef Block ours = block[0]
     cdef Doubles pull, theirs, code, if_same = no_doubles(), if_other = no_doubles()
-    cdef Doubles* pulls = share.strip
+    cdef Doubles* pulls = tally.strip
     cdef Py_ssize_t j, v
     for j in range(first, last):
         code, theirs = spread(job.codes[j]), no_doubles()
@@ -279,7 +279,7 @@ cdef inline void sum_pulls(
             pulls[(j - first) * VECTORS + v] = pull
             ours.pulls[v] += pull
             theirs += pull
-        share.pulls[j] += lane_sum(theirs)
+        tally.pulls[j] += lane_sum(theirs)
     for v in range(VECTORS):
         block.pulls[v] = ours.pulls[v]
-    weigh_minima(&share.panel, &job.columns, first, last, pulls, share.minima)
+    weigh_minima(&tally.panel, &job.columns, first, last, pulls, tally.minima)

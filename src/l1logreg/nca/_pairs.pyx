@@ -6,12 +6,12 @@ as a fixed budget allows, and otherwise computed again. Sampled rows, and rows s
 that their affinities underflow, go one block at a time against all rows, with a shift before exp.
 """
 
-from cython.parallel cimport prange
 from libc.math cimport INFINITY, log
 from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
 include "../_kernels/runtime.pxi"
+include "../_kernels/team.pxi"
 include "../_kernels/lines.pxi"
 include "../_kernels/elementary.pxi"
 include "_overlaps.pxi"
@@ -21,9 +21,12 @@ cdef enum:
     EXP_COST = 16  # the work on a pair besides its features, counted in features
     OPERATIONS_IN_AN_ENTRY = 20  # features of pairs that take as long as `threads_for`'s matrix entry
 
-cdef double OPERATIONS_BETWEEN_POLLS = 2e8
+ctypedef void (*Task)(const Job*, Tally*, Py_ssize_t) noexcept nogil
 
-ctypedef void (*Task)(const Job*, Share*, Py_ssize_t) noexcept nogil
+cdef struct Pass:
+    Task task
+    const Job* job
+    Tally* tallies  # one for each part
 
 
 cdef Table table_of(object data) except *:
@@ -44,10 +47,10 @@ cdef class Pairs(Workspace):
     """
 
     cdef Job job
-    cdef Share* shares
+    cdef Tally* tallies
     cdef object columns, rows, codes
     cdef Py_ssize_t n_columns, kept_bytes
-    cdef int n_threads, n_shares
+    cdef int n_threads, n_tallies
     cdef double pair_cost
 
     def __init__(self, columns, rows, codes, int n_threads, Py_ssize_t kept_bytes):
@@ -57,8 +60,8 @@ cdef class Pairs(Workspace):
         self.job.codes = <double*>address_of(self.codes)
         self.job.n_classes = int(self.codes.max()) + 1
         self.n_columns = len(columns[2]) - 1 if isinstance(columns, tuple) else columns.shape[1]
-        self.reserve(&self.shares, n_threads * sizeof(Share))
-        memset(self.shares, 0, n_threads * sizeof(Share))
+        self.reserve(&self.tallies, n_threads * sizeof(Tally))
+        memset(self.tallies, 0, n_threads * sizeof(Tally))
 
     def agreement(
         self, const double[::1] factors, const double[::1] weights, const uint8_t[::1] is_wanted, sample=None
@@ -95,15 +98,15 @@ cdef class Pairs(Workspace):
     cdef object slopes(self):
         """Return minus the sum of pull times |a - b| = a + b - 2 min(a, b), for each feature."""
         cdef double[::1] slopes = np.zeros(self.n_columns)
-        cdef Py_ssize_t m = self.job.columns.n_rows, share, feature
+        cdef Py_ssize_t m = self.job.columns.n_rows, tally, feature
         cdef Piece column
-        for share in range(1, self.n_shares):
-            add_to(self.shares.pulls, self.shares[share].pulls, m)
+        for tally in range(1, self.n_tallies):
+            add_to(self.tallies.pulls, self.tallies[tally].pulls, m)
         for feature in self.job.wanted[:self.job.n_wanted]:
             column = piece_of(&self.job.columns, feature, 0, m)
-            slopes[feature] = -dot(column.values, column.rows, column.count, self.shares.pulls)
-            for share in range(self.n_shares):
-                slopes[feature] += 2 * self.shares[share].minima[feature]
+            slopes[feature] = -dot(column.values, column.rows, column.count, self.tallies.pulls)
+            for tally in range(self.n_tallies):
+                slopes[feature] += 2 * self.tallies[tally].minima[feature]
         return slopes.base
 
     cdef double settle_near_rows(self, Py_ssize_t* rows) except? -1:
@@ -112,12 +115,12 @@ cdef class Pairs(Workspace):
         The job is left with the other rows.
         """
         cdef Job* job = &self.job
-        cdef Share* sums = self.shares
+        cdef Tally* sums = self.tallies
         cdef Py_ssize_t m = job.n_rows, n_far = 0, i
         cdef double total = 0
-        for i in range(1, self.n_shares):
-            add_to(sums.totals, self.shares[i].totals, m)
-            add_to(sums.same, self.shares[i].same, m)
+        for i in range(1, self.n_tallies):
+            add_to(sums.totals, self.tallies[i].totals, m)
+            add_to(sums.same, self.tallies[i].same, m)
         self.reserve(&job.pull_if_same, m * sizeof(double))
         self.reserve(&job.pull_if_other, m * sizeof(double))
         for i in range(m):
@@ -156,28 +159,27 @@ cdef class Pairs(Workspace):
                 add_line(column.values, column.rows, column.count, factors[feature], job.sizes)
                 n_entries += column.count
         self.pair_cost = EXP_COST + <double>n_entries / m
-        cdef double work = self.pair_cost * m * job.n_rows / OPERATIONS_IN_AN_ENTRY
-        self.n_shares = threads_for(work, min(<Py_ssize_t>self.n_threads, count_blocks(job)))
+        self.n_tallies = threads_for(self.work(), min(<Py_ssize_t>self.n_threads, count_blocks(job)))
         cdef Py_ssize_t n_slots = min(job.n_wanted, most_entries_in_a_block(job))
-        cdef int share
-        for share in range(self.n_shares):
-            self.equip(self.shares + share, n_slots)
+        cdef int tally
+        for tally in range(self.n_tallies):
+            self.equip(self.tallies + tally, n_slots)
         return 0
 
-    cdef int equip(self, Share* share, Py_ssize_t n_slots) except -1:
+    cdef int equip(self, Tally* tally, Py_ssize_t n_slots) except -1:
         cdef Py_ssize_t m = self.job.columns.n_rows, lane_bytes = BLOCK_ROWS * sizeof(double)
-        self.reserve(&share.panel.values, n_slots * lane_bytes)
-        self.reserve(&share.panel.features, n_slots * sizeof(int32_t))
-        self.reserve(&share.panel.live, n_slots * sizeof(int32_t))
-        if share.panel.slot_of == NULL:
-            self.reserve(&share.panel.slot_of, self.n_columns * sizeof(int32_t))
-            memset(share.panel.slot_of, -1, self.n_columns * sizeof(int32_t))
-        self.reserve(&share.strip, m * lane_bytes)
-        self.reserve(&share.by_class, 2 * self.job.n_classes * lane_bytes)
-        self.clear(&share.totals, m)
-        self.clear(&share.same, m)
-        self.clear(&share.pulls, m)
-        self.clear(&share.minima, self.n_columns)
+        self.reserve(&tally.panel.values, n_slots * lane_bytes)
+        self.reserve(&tally.panel.features, n_slots * sizeof(int32_t))
+        self.reserve(&tally.panel.live, n_slots * sizeof(int32_t))
+        if tally.panel.slot_of == NULL:
+            self.reserve(&tally.panel.slot_of, self.n_columns * sizeof(int32_t))
+            memset(tally.panel.slot_of, -1, self.n_columns * sizeof(int32_t))
+        self.reserve(&tally.strip, m * lane_bytes)
+        self.reserve(&tally.by_class, 2 * self.job.n_classes * lane_bytes)
+        self.clear(&tally.totals, m)
+        self.clear(&tally.same, m)
+        self.clear(&tally.pulls, m)
+        self.clear(&tally.minima, self.n_columns)
         return 0
 
     cdef int clear(self, double** field, Py_ssize_t count) except -1:
@@ -193,26 +195,32 @@ cdef class Pairs(Workspace):
         self.job.n_kept = n_kept
         return self.reserve(&self.job.kept, rows_kept_before(n_kept) * lane_bytes)
 
+    cdef double work(self) noexcept:
+        """Return the job's cost, in matrix entries."""
+        return self.pair_cost * self.job.columns.n_rows * self.job.n_rows / OPERATIONS_IN_AN_ENTRY
+
     cdef int run(self, Task task) except -1:
-        """Do `task` on every block. Threads take fixed turns, so that their sums never depend on timing."""
-        cdef Py_ssize_t n_blocks = count_blocks(&self.job), first = 0, last
-        cdef double turn_cost = self.pair_cost * self.job.columns.n_rows * BLOCK_ROWS
-        cdef int share, n_shares = self.n_shares
-        while first < n_blocks:
-            last = min(n_blocks, first + n_shares * (1 + <Py_ssize_t>(OPERATIONS_BETWEEN_POLLS / turn_cost)))
-            for share in prange(n_shares, nogil=True, num_threads=n_shares, use_threads_if=n_shares > 1):
-                take_turns(task, &self.job, self.shares + share, first + share, last, n_shares)
-            first = last
-            poll_interrupt(&self.next_poll)
-        return 0
+        """Do `task` on every block."""
+        cdef Pass whole = Pass(task, &self.job, self.tallies)
+        cdef Py_ssize_t n_waves = min(waves_for(self.work()), count_turns(&self.job, self.n_tallies))
+        with nogil:
+            return run_waves(take_turns, &whole, n_waves, self.n_tallies, self.n_tallies, &self.next_poll)
 
 
-cdef void take_turns(
-    Task task, const Job* job, Share* share, Py_ssize_t number, Py_ssize_t last, int step
-) noexcept nogil:
-    while number < last:
-        task(job, share, number)
-        number += step
+cdef void take_turns(void* context, Share share) noexcept nogil:
+    """Later blocks have more pairs below the diagonal, so the parts take the blocks in turn."""
+    cdef Pass* whole = <Pass*>context
+    cdef Py_ssize_t n_turns = count_turns(whole.job, share.n_parts), turn, number
+    for turn in range(
+        share_start(n_turns, share.wave, share.n_waves), share_start(n_turns, share.wave + 1, share.n_waves)
+    ):
+        number = turn * share.n_parts + share.part
+        if number < count_blocks(whole.job):
+            whole.task(whole.job, whole.tallies + share.part, number)
+
+
+cdef inline Py_ssize_t count_turns(const Job* job, Py_ssize_t n_parts) noexcept nogil:
+    return (count_blocks(job) + n_parts - 1) // n_parts
 
 
 cdef inline Py_ssize_t count_blocks(const Job* job) noexcept nogil:
