@@ -4,6 +4,10 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 from l1logreg import ConvergenceWarning, cross_validate_nca, fit_nca
+from l1logreg.nca.descent import Aim, Solver
+from l1logreg.nca.fitting import new_solver
+from l1logreg.nca.options import Options
+from l1logreg.nca.problem import Problem
 from nca.plain_nca import crossed_classes, three_classes
 
 
@@ -36,6 +40,39 @@ def test_the_default_grid_surrounds_the_default_alpha():
     search = cross_validate_nca(*crossed_classes(0, n_noise=30))
     assert_allclose(search.alphas[[0, -1]], [32 / 200, 1 / 800])
     assert search.model.support.tolist()[:2] == [0, 1] and search.n_selected[0] == 0
+
+
+@pytest.mark.filterwarnings("ignore:the best alpha")
+@pytest.mark.parametrize(
+    "grid, visits",
+    [
+        ([8, 2, 0.9, 0.5, 0.01, 0], [(0.9, None), (2, 0.9), (8, 2), (0.5, 0.9), (0.01, None), (0, None)]),
+        ([4, 2, 0], [(2, None), (4, 2), (0, None)]),
+        ([0], [(0, None)]),
+    ],
+)
+def test_a_fold_goes_outwards_from_the_default_alpha(grid, visits, monkeypatch):
+    solve, found, seen = Solver.solve, {}, []
+
+    def recording(solver, alpha, start=None, *aim):
+        point = solve(solver, alpha, start, *aim)
+        origins = [at for at, factors in found.items() if factors is start]
+        seen.append((round(alpha * 60, 9), *(origins or [None])))
+        found[seen[-1][0]] = point.factors
+        return point
+
+    monkeypatch.setattr(Solver, "solve", recording)
+    cross_validate_nca(*three_classes(), np.array(grid) / 60, [(np.arange(60), np.arange(60, 90))])
+    assert seen[:-1] == visits
+
+
+def test_a_fit_for_scoring_ends_early_but_near_the_minimum():
+    problem = Problem(*crossed_classes(0), Options())
+    start = new_solver(problem).solve(1 / 400).factors
+    exact, early = new_solver(problem), new_solver(problem)
+    minimum, point = exact.solve(1 / 800, start), early.solve(1 / 800, start, Aim.SCORE)
+    assert point.converged and len(early.history) < len(exact.history)
+    assert point.objective == pytest.approx(minimum.objective, abs=1e-3)
 
 
 @pytest.mark.parametrize("alphas, edge", [([0.004, 0.02], "smallest"), ([1e-5, 0.003], "largest")])

@@ -15,6 +15,7 @@ from ..matrix import Matrix, as_training_matrix
 from ..measures import measure_named
 from ..progress import ProgressBar
 from ..threads import serial_blas
+from .descent import Aim
 from .fitting import failure_of, model_at, new_solver, warn_of
 from .model import NCAModel
 from .neighbours import Floats
@@ -22,6 +23,7 @@ from .options import Options, takes_options
 from .problem import Problem
 
 DEFAULT_GRID = 2 ** np.arange(5, -2.1, -0.5)  # times 1/m; lower down, fits are slow and mostly fit noise
+LONGEST_STEP_DOWN = 4  # a ratio of alphas; further down, a sparse start no longer resembles a fresh fit
 
 
 @takes_options
@@ -38,8 +40,9 @@ def cross_validate_nca(
 ) -> CrossValidation[NCAModel]:
     """Choose alpha by the loss on held-out rows, and fit all rows at that alpha.
 
-    Each fold learns its scaling from its own training rows, and goes up through the alphas from the
-    smallest, each fit starting from the last. Held-out rows count with their sample weights.
+    Each fold learns its scaling from its own training rows, and goes up and down the alphas from 1/m, each
+    fit starting from its neighbour and ending at `tol` or when its objective has settled. Held-out rows
+    count with their sample weights.
 
     Parameters
     ----------
@@ -67,7 +70,7 @@ def cross_validate_nca(
     UserWarning
         If the best alpha is at an edge of the grid beyond which a better one may lie.
     ConvergenceWarning
-        If any fit misses its tolerance.
+        If any fit stops short.
     """
     settings = Options(**options)
     check_criterion(loss, rule)
@@ -112,16 +115,27 @@ def _checked_grid(alphas: ArrayLike) -> Floats:
 def _fit_fold(
     matrix: Matrix, labels: Labels, fold: Fold, grid: Floats, settings: Options, failures_out: list[str]
 ) -> Iterator[tuple[int, NCAModel]]:
-    """Yield each position in the descending grid with its model, from the smallest alpha up."""
+    """Yield each position in the descending grid with its model, going outwards from the default alpha.
+
+    A fit from the default start finds the features there. Above, it may collapse; below, it is slow to
+    shed the noise.
+    """
     rows = fold.train.indices
     settings = replace(settings, sample_weight=fold.train.weights(labels.weights))
     solver = new_solver(Problem(matrix.take_rows(rows), labels.codes[rows], settings))
-    start = None
-    for at in reversed(range(len(grid))):
-        point = solver.solve(grid[at], start)
+    # Without a penalty, weights grow until the objective is too flat to start from.
+    last_positive = max(int(np.count_nonzero(grid)) - 1, 0)
+    first = min(int(np.count_nonzero(grid > solver.problem.default_alpha)), last_positive)
+    found: dict[int, Floats] = {}
+    for at in *range(first, -1, -1), *range(first + 1, len(grid)):
+        if at <= first:
+            start = found.get(at + 1)
+        else:
+            is_near = found[at - 1].any() and LONGEST_STEP_DOWN * grid[at] > grid[at - 1]
+            start = found[at - 1] if is_near else None
+        point = solver.solve(grid[at], start, Aim.SCORE)
         failures_out += failure_of(solver, point, grid[at])
-        # Without a penalty, weights grow until the objective is too flat to start from.
-        start = point.factors if grid[at] > 0 else None
+        found[at] = point.factors
         yield at, model_at(solver, point, grid[at])
 
 

@@ -3,6 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,19 @@ import numpy as np
 from .neighbours import Floats, Indices
 from .problem import PROHIBITIVE_COST, Problem
 
-# After a collapse, descents start again at these multiples of the default alpha, 1/m.
+# After a collapse, descents start again at these multiples of the default alpha.
 RESCUE_ALPHAS = (1 / 4, 1 / 16, 1 / 64)
 ROUNDING = 1e-12
+
+
+class Aim(Enum):
+    """How near to a minimum a descent must come."""
+
+    MINIMUM = auto()
+    SCORE = auto()
+    """Near enough to measure a held-out loss."""
+    START = auto()
+    """Near enough to go on from there at a larger alpha."""
 
 
 class Step(NamedTuple):
@@ -49,12 +60,12 @@ class Solver(ABC):
         self.problem, self.options, self._callback = problem, problem.options, callback
         self.history: list[Step] = []
 
-    def solve(self, alpha: float, start: Floats | None = None) -> Point:
+    def solve(self, alpha: float, start: Floats | None = None, aim: Aim = Aim.MINIMUM) -> Point:
         """Return a minimum at `alpha`, which is no worse than w = 0 unless the user chose the start.
 
         `start` holds the factors of a minimum at a nearby alpha.
         """
-        self.history, self._began = [], time.perf_counter()
+        self.history, self._began, self._aim = [], time.perf_counter(), aim
         if self.options.initial_weights is not None:
             return self._descend_from(self.problem.start, alpha)
         if start is not None:
@@ -64,7 +75,7 @@ class Solver(ABC):
             for share in RESCUE_ALPHAS if alpha > 0 else ():
                 if self._beats_null(found[-1]):
                     break
-                first, last = self._come_up(share * min(alpha / 2, 1 / self.problem.n_rows), alpha)
+                first, last = self._come_up(share * min(alpha / 2, self.problem.default_alpha), alpha)
                 found.append(last)
                 if self._beats_null(first):
                     break  # features were found, and cost more at `alpha` than they give
@@ -73,12 +84,12 @@ class Solver(ABC):
         return min(found, key=lambda point: point.objective)
 
     @abstractmethod
-    def _descend(self, factors: Floats, alpha: float, rough: bool) -> Point:
-        """Go down to a local minimum (only near it, if `rough`), as far as the iterations left allow."""
+    def _descend(self, factors: Floats, alpha: float, aim: Aim) -> Point:
+        """Go down towards a local minimum, as far as the iterations left allow."""
 
     def _descend_from(self, factors: Floats, alpha: float, rough: bool = False) -> Point:
         is_affordable = self.problem.costs(alpha) < PROHIBITIVE_COST
-        return self._descend(np.where(is_affordable, factors, 0), alpha, rough)
+        return self._descend(np.where(is_affordable, factors, 0), alpha, Aim.START if rough else self._aim)
 
     def _come_up(self, low: float, alpha: float) -> tuple[Point, Point]:
         """Descend at `low`, then at twice that and so on. Return the minima at `low` and at `alpha`."""

@@ -79,7 +79,7 @@ def fit_without_warning(
 
     with serial_blas:
         solver = new_solver(Problem(X, y, settings), report)
-        alpha = 1 / solver.problem.n_rows if alpha is None else alpha
+        alpha = solver.problem.default_alpha if alpha is None else alpha
         point = solver.solve(alpha)
     return model_at(solver, point, alpha), failure_of(solver, point, alpha)
 

@@ -57,10 +57,15 @@ class Problem:
         self.start = self._starting_factors() if any_varies else np.zeros(1)
         varying = self.rows if len(self._columns) == matrix.shape[1] else self.rows[:, self._columns]
         self._neighbours = Neighbours(varying, ranges, self.codes, matrix.n_threads)
+        self._last_full: tuple[Floats, tuple[float, Floats]] | None = None
 
     @property
     def n_rows(self) -> int:
         return len(self.codes)
+
+    @property
+    def default_alpha(self) -> float:
+        return 1 / self.n_rows
 
     def costs(self, alpha: float) -> Floats:
         """Return the penalty on one unit of each factor, capped where the factor must be 0 anyway."""
@@ -75,7 +80,13 @@ class Problem:
         A `sample` of rows, drawn in proportion to their weights, gives an estimate of both.
         """
         weights = self.weights if sample is None else np.full(self.n_rows, 1 / len(sample))
-        agreement, slopes = self._neighbours.agreement(factors, weights, is_wanted, sample)
+        if sample is None and is_wanted.all():
+            # A descent at the next alpha begins with the sums that the last one ended with.
+            if self._last_full is None or not np.array_equal(factors, self._last_full[0]):
+                self._last_full = factors.copy(), self._neighbours.agreement(factors, weights, is_wanted)
+            agreement, slopes = self._last_full[1]
+        else:
+            agreement, slopes = self._neighbours.agreement(factors, weights, is_wanted, sample)
         return float(costs @ factors) - agreement, costs - slopes
 
     def null_objective(self, sample: Indices | None = None) -> float:

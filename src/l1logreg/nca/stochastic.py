@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from .descent import Point, Solver, Step, largest_violation
+from .descent import Aim, Point, Solver, Step, largest_violation
 from .neighbours import Floats, Indices
 from .problem import PROHIBITIVE_COST, Problem
 
@@ -31,11 +31,11 @@ class StochasticSolver(Solver):
         self._random = np.random.default_rng(self.options.seed)
         self.sample = self._draw(min(JUDGED_ROWS, problem.n_rows))
 
-    def _descend(self, factors: Floats, alpha: float, rough: bool) -> Point:
+    def _descend(self, factors: Floats, alpha: float, aim: Aim) -> Point:
         costs, batches = self.problem.costs(alpha), self._batches()
         adam = _Adam(np.sqrt(factors))
         point = self._judge(factors, costs)
-        best, n_halvings, most_halvings = point.objective, 0, 1 if rough else HALVINGS
+        best, n_halvings, most_halvings = point.objective, 0, 1 if aim is Aim.START else HALVINGS
         while self._steps_left and n_halvings < most_halvings:
             total = np.zeros(len(factors))
             for step in range(STEPS_IN_A_ROUND):
