@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from l1logreg import ConvergenceWarning, fit_nca
 from l1logreg.nca import fitting, lbfgs
+from l1logreg.nca.neighbours import Neighbours
 from nca import plain_nca
 from nca.plain_nca import crossed_classes, three_classes
 
@@ -102,6 +103,21 @@ def test_units_and_origins_do_not_matter(scaling, unit, origin):
     expected, model = (fit_nca(data, y, scaling=scaling) for data in (X, X * unit + origin))
     assert_allclose(model.feature_weights, expected.feature_weights, atol=1e-3)
     assert_allclose(model.predict_proba(X * unit + origin), expected.predict_proba(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("origin", [1e12, -1e14])
+def test_the_origin_of_a_full_column_among_sparse_ones_does_not_matter(origin):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 30)) * (random.random((200, 30)) < 0.1)
+    X[:, 0] = random.integers(1, 64, 200) / 64  # exact at either origin
+    y, moved = abs(X[:, 0] - 0.5) < 0.2, X + origin * (np.arange(30) == 0)
+    expected, model = fit_nca(X, y, 1e-4), fit_nca(moved, y, 1e-4)
+    assert model.converged and model.objective == pytest.approx(expected.objective, abs=1e-8)
+    pairs = [Neighbours(rows, np.ones(30), y.astype(np.intp), 1) for rows in (X, moved)]
+    X[0, 0], moved[0, 0] = -5 * np.sign(origin), 0  # both beyond the same end of the training range
+    assert_allclose(
+        pairs[1].log_probabilities(moved, np.ones(30)), pairs[0].log_probabilities(X, np.ones(30))
+    )
 
 
 def test_raw_scales_far_from_one():

@@ -37,13 +37,15 @@ class Neighbours:
         self._is_sparse = n_nonzero < SPARSE_BELOW * X.shape[0] * X.shape[1]
         if self._is_sparse:
             X = sp.csc_array(X, dtype=np.float64)
-            self._signed = np.flatnonzero(np.diff((X < 0).indptr))
+            lowest, highest = column_bounds(X)
+            self._signed = np.flatnonzero(lowest < 0)
+            # A column without zeros may lie far from 0, and is moved there.
+            self._floors = np.maximum(np.concatenate([lowest, -highest[self._signed]]), 0)
             # The feature that each of the kernel's columns belongs to.
             self._features = np.concatenate([np.arange(X.shape[1]), self._signed])
         else:
             X = _dense_copy(X)
-            self._bounds = X.min(axis=0), X.max(axis=0)
-            # The kernel subtracts sums of values, so they must be no larger than the differences.
+            self._bounds = column_bounds(X)
             some_rows = np.sort(X[:: len(X) // CENTRE_ROWS + 1], axis=0)
             self._centres = some_rows[len(some_rows) // 2].copy()
         columns = self._laid_out(X)
@@ -77,15 +79,19 @@ class Neighbours:
         return log_probabilities(scores)
 
     def _laid_out(self, X: Any) -> Any:
-        """Centre and scale dense columns in place, or split sparse ones into scaled parts of one sign."""
+        """Centre and scale dense columns in place, or split sparse ones into scaled parts of one sign.
+
+        The kernel subtracts sums of values, so they must be no larger than the differences.
+        """
         if not self._is_sparse:
             X -= self._centres
             X /= self._scales
             return X
         parts = sp.hstack([X, -X[:, self._signed]], format="csc")
         with np.errstate(over="ignore"):  # a new row's infinity is never the lesser of a pair
-            scales = np.repeat(self._scales[self._features], np.diff(parts.indptr))
-            parts.data = np.maximum(parts.data, 0) / scales
+            counts = np.diff(parts.indptr)
+            parts.data = np.maximum(parts.data - self._floors.repeat(counts), 0)
+            parts.data /= self._scales[self._features].repeat(counts)
         parts.eliminate_zeros()
         parts.sort_indices()
         return parts
@@ -94,6 +100,15 @@ class Neighbours:
 def is_sparse(X: Any) -> bool:
     """Tell apart the two things that `Matrix.to_array` returns."""
     return not isinstance(X, np.ndarray)
+
+
+def column_bounds(X: Any) -> tuple[Floats, Floats]:
+    """Return each column's lowest and highest value."""
+    lowest, highest = (
+        (ends.toarray().ravel() if is_sparse(ends) else ends).astype(np.float64)
+        for ends in (X.min(axis=0), X.max(axis=0))
+    )
+    return lowest, highest
 
 
 def copy_of_rows(X: NDArray[Any], rows: Indices, dtype: Any) -> NDArray[Any]:

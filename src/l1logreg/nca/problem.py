@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from ..labels import as_numbers, training_labels
 from ..matrix import as_matrix, as_training_matrix
-from .neighbours import Floats, Indices, Mask, Neighbours, copy_of_rows, is_sparse
+from .neighbours import Floats, Indices, Mask, Neighbours, column_bounds, copy_of_rows, is_sparse
 from .options import Options
 
 # A distance is a difference of sums of factors, with rounding errors in proportion to them.
@@ -138,10 +138,7 @@ def _checked_initial_weights(given: ArrayLike | None, n_features: int) -> Floats
 
 
 def _column_ranges(X: Any) -> Floats:
-    highest, lowest = (
-        (ends.toarray().ravel() if is_sparse(ends) else ends).astype(np.float64)
-        for ends in (X.max(axis=0), X.min(axis=0))
-    )
+    lowest, highest = column_bounds(X)
     with np.errstate(over="ignore"):
         ranges = highest - lowest
     if np.isinf(ranges).any():
