@@ -93,8 +93,7 @@ def read(source: Source) -> LogisticModel | LogisticPath:
     kind = metadata.get("kind")
     if kind == "coefficients":
         raise source.error("not a model: it holds coefficients without intercepts (l1_logreg_regpath -c)")
-    if kind not in tuple(_DESCRIPTIONS):
-        raise source.error(f"the kind of model, {kind!r}, is unknown to this release of l1logreg")
+    model_metadata.require_kind(source, kind, *_DESCRIPTIONS)
     matrix = read_body(source, header, None)
     try:
         models = _models(matrix, metadata)

@@ -1,4 +1,4 @@
-"""Named JSON values in Matrix Market comment lines: `% l1logreg NAME: VALUE`."""
+"""A model file's named JSON values, which text files hold in comments: `% l1logreg NAME: VALUE`."""
 
 import json
 import re
@@ -38,9 +38,20 @@ def from_comments(source: Source, comments: list[bytes], newest_version: int) ->
             raise source.error(f"the model's {name!r} comment is missing or damaged") from None
 
     # The version comes first, since a later release may spell the rest in another way.
-    if (version := value_of("version")) not in range(1, newest_version + 1):
+    require_version(source, value_of("version"), newest_version)
+    return {name: value_of(name) for name in pieces}
+
+
+def require_version(source: Source, version: Any, newest_version: int) -> None:
+    """Refuse a model file from a later release."""
+    if version not in range(1, newest_version + 1):
         raise source.error(
             f"the model file has format version {version!r}, but this release of l1logreg reads up to "
             f"version {newest_version}; upgrade l1logreg"
         )
-    return {name: value_of(name) for name in pieces}
+
+
+def require_kind(source: Source, kind: Any, *known: str) -> None:
+    """Refuse a kind of model that the file's reader does not know."""
+    if kind not in known:
+        raise source.error(f"the kind of model, {kind!r}, is unknown to this release of l1logreg")

@@ -2,6 +2,8 @@
 
 import io
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from ..matrix import as_training_matrix
 from ..nca.model import NCAModel
 from ..nca.options import Options
 from .label_encoding import decode_labels, encode_labels
+from .model_metadata import require_kind, require_version
 from .source import Source
 
 VERSION = 1
@@ -57,28 +60,30 @@ def write(stream: IO[bytes], model: NCAModel) -> None:
 def read(source: Source) -> NCAModel:
     """Read a model, checking all that the kernel will rely on."""
     content = source.read_rest()
+    with _reporting_damage(source):
+        archive = np.load(content, allow_pickle=False)
+    with archive:
+        if "l1logreg" not in archive:
+            raise source.error(
+                "not a model file: it is a zip archive (such as .npz) that l1logreg did not write"
+            )
+        with _reporting_damage(source):
+            metadata = json.loads(archive["l1logreg"].item())
+            version, kind = metadata["version"], metadata.get("kind")
+        require_version(source, version, VERSION)
+        require_kind(source, kind, "nca")
+        with _reporting_damage(source):
+            if member := archive.zip.testzip():  # NumPy can stop reading before a checksum
+                raise ValueError(f"{member} fails its check")
+            return _model(archive, metadata)
+
+
+@contextmanager
+def _reporting_damage(source: Source) -> Iterator[None]:
     try:
-        with np.load(content, allow_pickle=False) as archive:
-            if "l1logreg" not in archive:
-                refusal = "not a model file: it is a zip archive (such as .npz) that l1logreg did not write"
-            elif not (refusal := _unknown_format(metadata := json.loads(archive["l1logreg"].item()))):
-                if member := archive.zip.testzip():  # NumPy can stop reading before a checksum
-                    raise ValueError(f"{member} fails its check")
-                return _model(archive, metadata)
+        yield
     except Exception as error:  # zip, its compressors, NumPy and JSON each have their own for bad data
         raise source.error(f"the model file is damaged or cut short: {error}") from None
-    raise source.error(refusal)
-
-
-def _unknown_format(metadata: dict[str, Any]) -> str:
-    if metadata["version"] not in range(1, VERSION + 1):
-        return (
-            f"the model file has format version {metadata['version']!r}, but this release of l1logreg reads "
-            f"up to version {VERSION}; upgrade l1logreg"
-        )
-    if metadata["kind"] != "nca":
-        return f"the kind of model, {metadata['kind']!r}, is unknown to this release of l1logreg"
-    return ""
 
 
 def _model(archive: Any, metadata: dict[str, Any]) -> NCAModel:
