@@ -1,4 +1,4 @@
-"""What the estimators share: scikit-learn's conventions for input, attributes, threads and warnings."""
+"""What the estimators share: scikit-learn's conventions for attributes, threads and warnings."""
 
 import warnings
 from dataclasses import replace
@@ -11,19 +11,16 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from .. import errors
 from ..linear_model import LinearModel
 from ..matrix import Coefficients
 from ..threads import thread_count
+from .inputs import InputChecks
 
 Floats = NDArray[np.float64]
 Linear = TypeVar("Linear", bound="LinearEstimator")
-
-# Our layouts pass through uncopied, and the kernels find NaN and infinity on passes that they make anyway.
-_AS_IT_LIES = {"accept_sparse": ["csc", "csr"], "dtype": [np.float64, np.float32], "ensure_all_finite": False}
-_PLAIN_TYPES = (np.ndarray, sp.csr_array, sp.csr_matrix, sp.csc_array, sp.csc_matrix)
 
 # Up to this size, the steps from the default tolerance down to rounding take a fraction of a millisecond.
 TINY_ENTRIES = 2500
@@ -36,7 +33,7 @@ class ConvergenceWarning(exceptions.ConvergenceWarning, errors.ConvergenceWarnin
     """The estimators' warning, which a filter for either library's `ConvergenceWarning` catches."""
 
 
-class Estimator(ClassifierMixin, BaseEstimator):
+class Estimator(InputChecks, ClassifierMixin, BaseEstimator):
     """A classifier around one of the library's fitted models, `model_`.
 
     A subclass's `fit` calls `_training_data`, fits without warning, and calls `_adopt`; then, if the fit
@@ -50,35 +47,13 @@ class Estimator(ClassifierMixin, BaseEstimator):
         X = self._new_data(X)
         return self._predictor(X).predict(X)
 
-    def _training_data(self, X: Any, y: ArrayLike) -> tuple[Any, NDArray[Any]]:
-        """Check X and y, and set `n_features_in_` and `feature_names_in_`."""
-        if _is_plain(X) and type(y) is np.ndarray and y.shape == X.shape[:1] and y.dtype.kind in "biuU":
-            return validate_data(self, X, y, skip_check_array=True)
-        values = _frame_values(X)
-        if values is None:
-            return validate_data(self, X, y, **_AS_IT_LIES)
-        validate_data(self, X, y, skip_check_array=True)
-        return check_X_y(values, y, estimator=self, **_AS_IT_LIES)
+    def decision_function(self, X: Any) -> Floats:
+        """Return each row's score for each class; of two classes, one score, above 0 for the second.
 
-    def _new_data(self, X: Any) -> Any:
-        """Check that the estimator is fitted, and that X has its features."""
-        if self._is_like_training_data(X):
-            return X
-        check_is_fitted(self)
-        values = _frame_values(X)
-        if values is None:
-            return validate_data(self, X, reset=False, **_AS_IT_LIES)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        return check_array(values, estimator=self, **_AS_IT_LIES)
-
-    def _is_like_training_data(self, X: Any) -> bool:
-        """Whether `validate_data` would return X as it is, and say nothing."""
-        return (
-            _is_plain(X)
-            and self.__sklearn_is_fitted__()
-            and X.shape[1] == getattr(self, "n_features_in_", None)
-            and not hasattr(self, "feature_names_in_")
-        )
+        That is `X @ coef_.T + intercept_` for a linear model, and log-odds or log-probabilities for NCA.
+        """
+        X = self._new_data(X)
+        return self._predictor(X).decision_function(X)
 
     def _adopt(self, model: Any) -> None:
         """Set the fitted attributes."""
@@ -89,9 +64,6 @@ class Estimator(ClassifierMixin, BaseEstimator):
     def _predictor(self, X: Any = None) -> Any:
         """Return a model that predicts as this estimator does, for X or else for any rows."""
         return self.model_
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "classes_")  # a fit that failed has already set n_features_in_
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -126,11 +98,6 @@ class LinearEstimator(Estimator):
         coef[:, model.support] = model.coefficients.values.T
         return coef
 
-    def decision_function(self, X: Any) -> Floats:
-        """Return `X @ coef_.T + intercept_`: shape (m,) for two classes, where above 0 means the second."""
-        X = self._new_data(X)
-        return self._predictor(X).decision_function(X)
-
     def sparsify(self: Linear) -> Linear:
         """Store `coef_` as a CSR matrix."""
         check_is_fitted(self)
@@ -158,13 +125,6 @@ class LinearEstimator(Estimator):
         return self.coef_.toarray() if hasattr(self.coef_, "toarray") else self.coef_
 
 
-def _is_plain(X: Any) -> bool:
-    """Whether `check_array` would return X as it is. It takes longer than a small fit to find that out."""
-    return (
-        type(X) in _PLAIN_TYPES and X.dtype in (np.float64, np.float32) and X.ndim == 2 and 0 not in X.shape
-    )
-
-
 def _nonzero_part(coef: ArrayLike, X: Any) -> Coefficients:
     """Return `coef` as coefficients; for a few sparse rows X, only those of the columns that they use."""
     rows = np.atleast_2d(np.asarray(coef, np.float64)).T
@@ -172,14 +132,6 @@ def _nonzero_part(coef: ArrayLike, X: Any) -> Coefficients:
         return Coefficients.from_dense(rows)
     used = np.unique(X.indices.clip(0, len(rows) - 1)).astype(np.intp)  # the product refuses bad indices
     return Coefficients(len(rows), used, np.ascontiguousarray(rows[used]))
-
-
-def _frame_values(X: Any) -> NDArray[Any] | None:
-    """Return a dense, numeric pandas frame's array. Checking its columns one by one can outlast a fit."""
-    if not (hasattr(X, "iloc") and X.ndim == 2):
-        return None
-    is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(X.dtypes.to_numpy()))
-    return X.to_numpy() if is_plain else None
 
 
 def threads_for(n_jobs: int | None) -> int | None:

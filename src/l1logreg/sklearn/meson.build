@@ -1,6 +1,7 @@
 py.install_sources(
   '__init__.py',
   'base.py',
+  'inputs.py',
   'logistic.py',
   'logistic_cv.py',
   'svm.py',

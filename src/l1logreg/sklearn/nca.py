@@ -80,11 +80,6 @@ class NCAClassifier(ProbabilityMixin, SelectorMixin, Estimator):
             warn_not_converged(failure)
         return self
 
-    def decision_function(self, X: Any) -> Floats:
-        """Return the log-odds of the second of two classes, or for more, `predict_log_proba`."""
-        X = self._new_data(X)
-        return self.model_.decision_function(X)
-
     @property
     def feature_importances_(self) -> Floats:
         check_is_fitted(self)
