@@ -173,11 +173,13 @@ def test_convergence_warning(estimator, category):
     with pytest.warns(category, match="increase max_iter") as caught:
         estimator.fit(*problem())
     assert [warning.filename for warning in caught] == [__file__]
+    assert not estimator.model_.converged
 
 
-def test_separable_data_without_a_penalty():
+@pytest.mark.parametrize("C", [np.inf, np.float32("inf")])
+def test_separable_data_without_a_penalty(C):
     with pytest.warns(ConvergenceWarning, match="separable"):
-        assert not L1LogisticRegression(C=np.inf).fit([[-1], [1]], [0, 1]).model_.converged
+        assert not L1LogisticRegression(C=C).fit([[-1], [1]], [0, 1]).model_.converged
 
 
 def test_warm_start():
@@ -211,6 +213,7 @@ def test_predictions_follow_the_attributes():
         (L1LogisticRegressionCV(Cs=[]), "Cs must be a list"),
         (L1LogisticRegressionCV(l1_ratios=[2]), "l1_ratios must be"),
         (L1LogisticRegressionCV(penalty=None), "nothing to choose"),
+        (L1LogisticRegressionCV(scoring=["accuracy"]), "'scoring' parameter"),
         (L1LogisticRegressionCV(scoring=lambda *given: np.nan), "NaN for every penalty"),
     ],
 )

@@ -45,6 +45,11 @@ def test_it_selects_named_features_for_another_classifier():
     assert RFE(NCAClassifier(), n_features_to_select=2, step=4).fit(X, y).get_support(True).tolist() == [0, 1]
 
 
+def test_a_bad_seed_is_refused_by_its_name():
+    with pytest.raises(ValueError, match="random_state must be"):
+        NCAClassifier(random_state=-1).fit(*three_classes())
+
+
 def test_it_warns_as_scikit_learn_does():
     with pytest.warns(ConvergenceWarning, match="max_iter=1") as caught:
         NCAClassifier(max_iter=1).fit(*three_classes())

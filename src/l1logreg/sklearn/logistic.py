@@ -177,7 +177,7 @@ class L1LogisticRegression(LogisticEstimator):
 
 def inverse(C: Any) -> float:
     """Return `1 / C`, for a C above 0 or infinite."""
-    if isinstance(C, float) and np.isposinf(C):
+    if isinstance(C, float | np.floating) and np.isposinf(C):
         return 0.0
     if as_number(C, "C") < np.finfo(np.float64).tiny:
         raise ValueError(f"C must be above 0, but is {C!r}")

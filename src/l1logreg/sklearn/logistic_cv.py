@@ -123,6 +123,7 @@ class L1LogisticRegressionCV(LogisticEstimator):
         """Score every penalty on every fold, and fit the best. `groups` goes to the splitter."""
         if self.penalty is None:
             raise ValueError("penalty=None leaves nothing to choose; use L1LogisticRegression")
+        scorer = get_scorer(self.scoring)  # refuses a bad one before any fold is fitted
         X, y = self._training_data(X, y)
         labels = training_labels(y, X.shape[0], sample_weight, self.class_weight)
         held_out_weights = as_sample_weights(sample_weight, X.shape[0])
@@ -149,7 +150,7 @@ class L1LogisticRegressionCV(LogisticEstimator):
             models, own_scores = zip(*paths.for_each(score_fold, len(folds)), strict=True)
         scores = np.array(
             [
-                own or self._run_scorer(fitted, X, y, labels.classes, fold.test, held_out_weights)
+                own or _run_scorer(scorer, fitted, X, y, labels.classes, fold.test, held_out_weights)
                 for own, fitted, fold in zip(own_scores, models, folds, strict=True)
             ]
         )
@@ -164,7 +165,8 @@ class L1LogisticRegressionCV(LogisticEstimator):
             chosen = [fitted[ratio][alpha] for fitted, (ratio, alpha) in zip(models, choices, strict=True)]
             solver = paths.solver
             self._warn_of_misses(paths.unconverged, X, solver.options, solver.separable, stacklevel=3)
-            self._adopt(_mean_model(chosen, labels.classes))
+            converged = not solver.separable and all(self._meets_tolerance(model, X) for model in chosen)
+            self._adopt(replace(_mean_model(chosen, labels.classes), converged=converged))
         self._fold_models, self.alphas_, self.Cs_ = models, alphas, Cs
         self.l1_ratios_ = np.array(given_ratios)
         self._legacy_layout = self.use_legacy_attributes, self.l1_ratios is not None, self.fit_intercept
@@ -216,21 +218,6 @@ class L1LogisticRegressionCV(LogisticEstimator):
         models = list(paths.fit(fold, alphas[descending].tolist(), l1_ratio=l1_ratio))
         return [models[at] for at in np.argsort(descending)]
 
-    def _run_scorer(
-        self, models: Any, X: Any, y: Any, classes: NDArray[Any], test: Rows, weights: Floats | None
-    ) -> list[list[float]]:
-        """Score one fold's models with any scorer, which takes an estimator and a copy of the rows."""
-        scorer, stand_in = get_scorer(self.scoring), L1LogisticRegression()
-        stand_in.n_features_in_ = X.shape[1]
-        X, y, weights = X[test.indices], y[test.indices], test.weights(weights)
-        keywords = {} if weights is None else {"sample_weight": weights}
-
-        def score(model: LogisticModel) -> float:
-            stand_in._adopt(replace(model, classes=classes))
-            return scorer(stand_in, X, y, **keywords)
-
-        return [[score(model) for model in path] for path in models]
-
     def _set_tables(self, C: float, l1_ratio: float, scores: Floats) -> None:
         n_iter = np.array([[[model.n_iter for model in path] for path in fold] for fold in self._fold_models])
         self.C_: Any = C
@@ -249,6 +236,22 @@ class L1LogisticRegressionCV(LogisticEstimator):
     def _legacy_axes(self, table: NDArray[Any]) -> NDArray[Any]:
         """Turn (folds, ratios, Cs, ...) into (folds, Cs, ratios, ...), without ratios if none were given."""
         return table.swapaxes(1, 2) if self._legacy_layout[1] else table[:, 0]
+
+
+def _run_scorer(
+    scorer: Any, models: Any, X: Any, y: Any, classes: NDArray[Any], test: Rows, weights: Floats | None
+) -> list[list[float]]:
+    """Score one fold's models with any scorer, which takes an estimator and a copy of the rows."""
+    stand_in = L1LogisticRegression()
+    stand_in.n_features_in_ = X.shape[1]
+    X, y, weights = X[test.indices], y[test.indices], test.weights(weights)
+    keywords = {} if weights is None else {"sample_weight": weights}
+
+    def score(model: LogisticModel) -> float:
+        stand_in._adopt(replace(model, classes=classes))
+        return scorer(stand_in, X, y, **keywords)
+
+    return [[score(model) for model in path] for path in models]
 
 
 def _as_list(values: Any, name: str) -> list[Any]:

@@ -8,6 +8,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from ..arguments import as_count
 from ..nca.fitting import fit_without_warning
 from ..nca.options import Options
 from .base import Estimator, Floats, ProbabilityMixin, iteration_counts, threads_for, warn_not_converged
@@ -71,7 +72,12 @@ class NCAClassifier(ProbabilityMixin, SelectorMixin, Estimator):
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
         n_threads = threads_for(keywords.pop("n_jobs"))
-        options = Options(sample_weight=sample_weight, seed=int(seed), n_threads=n_threads, **keywords)
+        options = Options(
+            sample_weight=sample_weight,
+            seed=as_count(seed, "random_state", least=0),
+            n_threads=n_threads,
+            **keywords,
+        )
         model, failures = fit_without_warning(X, y, alpha, options)
         self._adopt(model)
         self.feature_weights_, self.alpha_ = model.feature_weights, model.alpha
