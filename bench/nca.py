@@ -51,9 +51,11 @@ def evaluation(options: argparse.Namespace) -> list[dict[str, str]]:
         case = {"X": X, "y": y, "w": w, "alpha": alpha}
         theirs = run_on(case, peer, 3, **dict.fromkeys(THREAD_VARIABLES, "1"))
         problem = Problem(X, y, Options(scaling=None, initial_weights=w, n_threads=1))
-        evaluate = partial(problem.evaluate, problem.start, problem.costs(alpha), np.ones(n, bool))
-        seconds = min(timeit.repeat(evaluate, number=1, repeat=30))
-        objective, by_factor = evaluate()
+        evaluate = partial(problem.evaluate, costs=problem.costs(alpha), is_wanted=np.ones(n, bool))
+        # A problem remembers its last point, so each repeat takes another.
+        points = np.outer(np.linspace(0.999, 1.001, 30), problem.start)
+        seconds = min(timeit.timeit(partial(evaluate, point), number=1) for point in points)
+        objective, by_factor = evaluate(problem.start)
         gradient = 2 * by_factor * problem.start / w
         difference = max(abs(objective - theirs["objective"]), np.abs(gradient - theirs["gradient"]).max())
         rows.append(
