@@ -1,3 +1,4 @@
+import io
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 import l1logreg
 from l1logreg import fit_svm, load_model, write_svmlight
 from l1logreg.cli import main, svm_programs
+from l1logreg.io import writing
 from svm.problems import noisy
 
 PROGRAMS = {"svm_learn": svm_programs.learn, "svm_classify": svm_programs.classify, "l1logreg": main.main}
@@ -81,6 +83,21 @@ def test_prediction_layouts_and_other_widths(shell):
     shell("svm_learn -b 0 two")
     assert shell("svm_classify test svm_model -") == ("-0.51\n2\n0\n", "")
     assert shell("svm_classify -f 0 test svm_model -").out == "0.51:-1 -0.51:+1\n2:+1 -2:-1\n0:-1 -0:+1\n"
+
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_predictions_are_rounded_as_by_printf(monkeypatch, n_threads):
+    monkeypatch.setattr(writing, "BLOCK_VALUES", 100)
+    rng = np.random.default_rng(0)
+    edges = [0.0, -0.0, 1e-4, 9.99999995e-5, 1e-5, 1e7, 99999999.5, 1e8, 12345678.5, 5e-324, -1.7e308, np.inf]
+    scores = np.r_[edges, rng.normal(size=2000) * 10.0 ** rng.integers(-12, 12, 2000)]
+    writing.write_decisions(plain := io.BytesIO(), scores, False, n_threads)
+    assert plain.getvalue().decode() == "".join(f"{score:.8g}\n" for score in scores)
+    writing.write_decisions(labelled := io.BytesIO(), scores, True, n_threads)
+    assert labelled.getvalue().decode() == "".join(
+        f"{abs(score):.8g}:{label:+d} {-abs(score):.8g}:{-label:+d}\n"
+        for score, label in zip(scores, np.where(scores > 0, 1, -1), strict=True)
+    )
 
 
 def test_models_cross_between_the_programs(shell):

@@ -26,7 +26,6 @@ _OTHER_PROBLEMS = {
 }
 # These tune SVMlight's own solver, or matter only to the problems above.
 _WITHOUT_EFFECT = "-q -n -m -h -f -# -y -d -g -s -r -u -w -p -l -o -k"
-_LINES_IN_A_WRITE = 2**16
 
 
 def learn(argv: Sequence[str] | None = None) -> int:
@@ -166,6 +165,8 @@ def _require_two_classes(examples: "Examples") -> None:
 
 
 def _classify(arguments: argparse.Namespace) -> int:
+    from ..io.output import open_output
+    from ..io.writing import write_decisions
     from ..linear_model import LinearModel
     from ..measures import evaluate
     from . import files, predicting
@@ -179,7 +180,8 @@ def _classify(arguments: argparse.Namespace) -> int:
         )
     examples = _read(arguments.test_file, arguments, model.n_features)
     scores = model.decision_function(examples.X)
-    _write_predictions(output, scores, arguments.f)
+    with open_output(files.output_file(output)) as stream:
+        write_decisions(stream, scores, not arguments.f, arguments.threads)
 
     if not quiet and (actual := predicting.actual_labels(model, examples, quiet)) is not None:
         result = evaluate(actual, model.classes.take(scores > 0), classes=model.classes)
@@ -191,17 +193,3 @@ def _classify(arguments: argparse.Namespace) -> int:
             file=files.report_stream(output),
         )
     return SUCCESS
-
-
-def _write_predictions(name: str, scores: Any, layout: int) -> None:
-    from ..io.output import open_output
-    from . import files
-
-    def with_labels(score: float) -> str:
-        predicted, other = ("+1", "-1") if score > 0 else ("-1", "+1")
-        return f"{abs(score):.8g}:{predicted} {-abs(score):.8g}:{other}\n"
-
-    line = "{:.8g}\n".format if layout else with_labels
-    with open_output(files.output_file(name)) as stream:
-        for first in range(0, len(scores), _LINES_IN_A_WRITE):
-            stream.write("".join(map(line, scores[first : first + _LINES_IN_A_WRITE].tolist())).encode())

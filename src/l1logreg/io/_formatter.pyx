@@ -1,5 +1,6 @@
 """Turn arrays into lines of Matrix Market or SVMlight text, without the GIL."""
 
+from libc.math cimport fabs, signbit
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
@@ -10,6 +11,10 @@ cdef extern from "<charconv>" namespace "std" nogil:
     cdef cppclass to_chars_result:
         char* ptr
     to_chars_result format_double "std::to_chars"(char*, char*, double)
+    cdef cppclass chars_format:
+        pass
+    chars_format GENERAL "std::chars_format::general"
+    to_chars_result format_rounded "std::to_chars"(char*, char*, double, chars_format, int)
     to_chars_result format_unsigned "std::to_chars"(char*, char*, uint64_t)
 
 
@@ -27,11 +32,21 @@ cdef inline char* put_index(char* at, uint64_t index, char after) noexcept nogil
 
 cdef inline char* put_number(char* at, double value, char after) noexcept nogil:
     """Write the shortest decimal that reads back as `value`, but whole numbers such as 100000 in full."""
+    if value == 0 and not signbit(value):  # most of a sparse model
+        at[0], at[1] = c'0', after
+        return at + 2
     if 1 <= value < 1e15 and value == <int64_t>value:
         return put_index(at, <int64_t>value, after)
     at = format_double(at, at + NUMBER_ROOM, value).ptr
     at[0] = after
     return at + 1
+
+
+cdef inline char* put_decision(char* at, double value, const char* after, Py_ssize_t n_after) noexcept nogil:
+    """Write `value` as printf's %.8g does."""
+    at = format_rounded(at, at + NUMBER_ROOM, value, GENERAL, 8).ptr
+    memcpy(at, after, n_after)
+    return at + n_after
 
 
 cdef class Formatter:
@@ -58,6 +73,20 @@ cdef class Formatter:
             for i in range(values.shape[0]):
                 for j in range(width):
                     at = put_number(at, values[i, j], c' ' if j + 1 < width else c'\n')
+        return self.written(at)
+
+    def decisions(self, const double[::1] scores, bint with_labels):
+        """Return a line of SVMlight's predictions for each score: `-0.5`, or `0.5:-1 -0.5:+1` with labels."""
+        cdef Py_ssize_t i
+        cdef char* at = self.reserve(scores.shape[0] * 2 * (NUMBER_ROOM + 4))
+        with nogil:
+            for i in range(scores.shape[0]):
+                if not with_labels:
+                    at = put_decision(at, scores[i], b"\n", 1)
+                elif scores[i] > 0:
+                    at = put_decision(put_decision(at, scores[i], b":+1 ", 4), -scores[i], b":-1\n", 4)
+                else:
+                    at = put_decision(put_decision(at, fabs(scores[i]), b":-1 ", 4), -fabs(scores[i]), b":+1\n", 4)
         return self.written(at)
 
     def coordinate(self, const int64_t[::1] rows, const int64_t[::1] columns, const double[::1] values):

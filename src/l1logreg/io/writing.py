@@ -44,6 +44,15 @@ def write_table(stream: IO[bytes], table: NDArray, n_threads: int | None = None)
     write_parts(stream, format_rows, range(0, len(table), step), n_threads)
 
 
+def write_decisions(stream: IO[bytes], scores: NDArray, with_labels: bool, n_threads: int | None) -> None:
+    """Write decision values as SVMlight's predictions file."""
+
+    def format_scores(formatter: Formatter, start: int) -> memoryview:
+        return formatter.decisions(np.ascontiguousarray(scores[start : start + BLOCK_VALUES]), with_labels)
+
+    write_parts(stream, format_scores, range(0, len(scores), BLOCK_VALUES), n_threads)
+
+
 def writable_array(values: Any, name: str) -> NDArray:
     """Return `values` as an array, having checked that it will read back the same from text."""
     if np.ma.is_masked(values):
