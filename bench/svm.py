@@ -129,6 +129,13 @@ def process_rows(data: Dataset, arguments: argparse.Namespace) -> list[dict[str,
     return [{"set": data.name} | cells | {"ratio, 1 thread": f"{other / one:.1f}"}]
 
 
+def unevenly_scaled(data: Dataset, spread: float) -> Dataset:
+    if not spread:
+        return data
+    scales = np.random.default_rng(0).lognormal(0, spread, data.X.shape[1])
+    return Dataset(f"{data.name}_uneven", data.X * scales, data.y)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("python -m bench.svm", description=__doc__)
     add = parser.add_argument
@@ -136,6 +143,7 @@ def main() -> None:
     add("--sets", nargs="+", metavar="NAME", help="these data sets instead")
     add("--only", choices=["fit", "process"], help="one of the two tables")
     add("-C", type=float, help="default: SVMlight's rule")
+    add("--uneven", type=float, default=0, metavar="S", help="scale each column by exp(S * a random normal)")
     add("--accuracies", nargs="+", type=float, default=ACCURACIES, metavar="R")
     add("--repeats", type=int, default=3)
     add("--limit", type=float, default=20, metavar="SECONDS", help="for one fit (default: 20)")
@@ -149,7 +157,8 @@ def main() -> None:
         if table == "process" and not arguments.train:
             print("\nSkipped the programs: found no liblinear-train (Debian's liblinear-tools).")
             continue
-        rows = [row for name in names for row in measure(load_dataset(name, arguments.data), arguments)]
+        sets = (unevenly_scaled(load_dataset(name, arguments.data), arguments.uneven) for name in names)
+        rows = [row for data in sets for row in measure(data, arguments)]
         print(f"\n{markdown_table(rows)}", flush=True)
 
 

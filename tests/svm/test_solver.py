@@ -14,7 +14,8 @@ from sklearn.svm import SVC
 import l1logreg
 from l1logreg import ConvergenceWarning, fit_svm
 from l1logreg._builds import OVERRIDE_VARIABLE, available_builds
-from l1logreg.svm import newton, newton_system, products
+from l1logreg.svm import descent, newton, newton_system, products, solver
+from l1logreg.svm.offsets import large_offsets
 from l1logreg.svm.rows import Rows
 from svm.problems import assert_certified, noisy
 
@@ -85,6 +86,7 @@ def test_conjugate_gradients_on_badly_scaled_columns(monkeypatch, store):
 
 
 def test_conjugate_gradients_on_columns_that_few_free_rows_touch(monkeypatch):
+    monkeypatch.setattr(solver, "PASSES_WORTH_DAMPING", np.inf)
     monkeypatch.setattr(newton_system, "LARGEST_FACTOR", 0)
     X, y = noisy(600, 2)
     X = sp.csr_array(np.hstack([X * [1, 1e4], noisy(600, 1500, seed=1, density=0.001)[0]]))
@@ -139,6 +141,45 @@ def test_nearly_equal_rows_do_not_hold_up_the_sweeps():
     assert model.history[-1].sweeps < 40
 
 
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("dtypes", [("f8", "i4"), ("f8", "i8"), ("f4", "i4"), ("f4", "i8"), ("f8", None)])
+def test_heavy_columns_do_not_hold_up_the_sweeps(dtypes, fit_intercept):
+    X, y = noisy(500, 2000, density=0.02)
+    X[:, :3] = 1000 * np.random.default_rng(0).lognormal(size=(500, 3))
+    stored = X = X.astype(dtypes[0])
+    if dtypes[1]:
+        stored = sp.csr_array(X)
+        stored.indices, stored.indptr = stored.indices.astype(dtypes[1]), stored.indptr.astype(dtypes[1])
+    model = fit_svm(stored, y, 1, fit_intercept=fit_intercept)
+    assert_certified(model, X, y, fit_intercept=fit_intercept)
+    assert np.isnan(model.history[-1].step) or not dtypes[1]  # Newton's method was not needed
+
+
+@pytest.mark.parametrize("distortion", DISTORTIONS)
+@pytest.mark.parametrize("shape", [(5, 2), (300, 8), (40, 300)])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_damping_where_it_does_not_pay_still_gives_a_true_gap(monkeypatch, distortion, shape, fit_intercept):
+    monkeypatch.setattr(solver, "PASSES_WORTH_DAMPING", 0)
+    for name in ("TRIAL_PASSES", "SLOW_GAP", "LEAST_EXCESS"):
+        monkeypatch.setattr(descent, name, 0)
+    X, y = noisy(*shape, density=0.6)
+    X, weights = DISTORTIONS[distortion](X, np.random.default_rng(2)), 1 + np.arange(len(y)) % 3
+    model = fit_svm(X, y, 1, sample_weight=weights, fit_intercept=fit_intercept)
+    assert_certified(model, X, y, weights, fit_intercept)
+
+
+@pytest.mark.parametrize("m", [2, 12, 13, 100])
+def test_offsets_are_found_in_any_storage(m):
+    X = noisy(m, 6, density=0.3)[0]
+    X[0], X[:, 1], X[:, 4] = 0, 1e4 + np.arange(m) / m, -1e5
+    descending = sp.csr_array(X[:, ::-1])
+    descending.indices = 5 - descending.indices
+    for stored in (X, sp.csr_array(X), descending):
+        columns, offsets = large_offsets(Rows(stored, 1), (X * X).sum(axis=1))
+        assert columns.tolist() == [1, 4]
+        np.testing.assert_allclose(offsets, [1e4, -1e5], atol=1)
+
+
 @pytest.mark.parametrize("scale", [1, 1e8, 1e100, 1e-100])
 def test_two_points(scale):
     X = np.array([[-scale], [scale]])
@@ -182,7 +223,7 @@ def test_a_missed_tolerance_warns_with_a_true_gap():
     with pytest.warns(ConvergenceWarning, match="duality gap.*max_iter=1 "):
         early = fit_svm(X, y, 100, max_iter=1)
     assert not early.converged and early.n_iter == 1
-    assert early.objective - early.gap <= fit_svm(X, y, 100).objective < early.objective
+    assert 0 <= early.objective - early.gap <= fit_svm(X, y, 100).objective < early.objective
 
 
 @pytest.mark.parametrize(("scale", "options"), [(1, {"tol": 0}), (1e30, {"C": 1}), (1e100, {"C": 1})])

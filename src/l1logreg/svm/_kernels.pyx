@@ -1,6 +1,6 @@
 """The SVM's loops over rows: sweeps of dual coordinate descent, and the Newton method's line search."""
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, copysign
 from libc.stdint cimport uint64_t
 
 include "../_kernels/runtime.pxi"
@@ -64,6 +64,22 @@ cdef inline void add_row(Row row, double factor, double* w) noexcept nogil:
         add_line(<const double*>row.values, <const int32_t*>row.at, row.count, factor, w)
 
 
+cdef inline double value_at(Row row, Py_ssize_t k) noexcept nogil:
+    return (<const float*>row.values)[k] if row.single_precision else (<const double*>row.values)[k]
+
+
+cdef inline Py_ssize_t column_at(Row row, Py_ssize_t k) noexcept nogil:
+    return position(<const int64_t*>row.at, k) if row.wide_indices else position(<const int32_t*>row.at, k)
+
+
+cdef inline void add_damped_row(Row row, double factor, const double* mobility, double* w) noexcept nogil:
+    cdef Py_ssize_t k, j
+    for k in range(row.count):
+        keep_loop_scalar()
+        j = column_at(row, k)
+        w[j] += factor * value_at(row, k) * mobility[j]
+
+
 cdef inline void prefetch_row(Row row) noexcept nogil:
     cdef Py_ssize_t line, count = min(row.count, PREFETCHED_ENTRIES)
     for line in range(1 + count * (4 if row.single_precision else 8) // CACHE_LINE):
@@ -105,14 +121,48 @@ cdef class RowLoops:
         cdef Row row
         with nogil:
             for i in range(self.lines.count):
-                if i % ROWS_BETWEEN_POLLS == 0:
-                    poll_interrupt(&self.next_poll)
+                self.poll(i)
                 row = row_of(&self.lines, i)
                 if row.single_precision:
                     norms_out[i] = sums_about(<const float*>row.values, row.count, 0.0).squares
                 else:
                     norms_out[i] = sums_about(<const double*>row.values, row.count, 0.0).squares
         return norms
+
+    def column_counts(self, const Py_ssize_t[::1] chosen):
+        """Return how many of the chosen rows are not 0 in each column."""
+        counts = np.zeros(self.lines.length)
+        cdef double[::1] counts_out = counts
+        cdef Py_ssize_t turn, k
+        cdef Row row
+        with nogil:
+            for turn in range(chosen.shape[0]):
+                self.poll(turn)
+                row = row_of(&self.lines, chosen[turn])
+                for k in range(row.count):
+                    counts_out[column_at(row, k)] += value_at(row, k) != 0
+        return counts
+
+    def loads(self, const Py_ssize_t[::1] chosen, const double[::1] mobility, const double[::1] costs):
+        """Return the chosen rows' q_i = sum_j mobility_j x_ij^2, and each column's sum_i x_ij^2 / (q_i + 1 / C_i)."""
+        norms, loads = np.empty(chosen.shape[0]), np.zeros(self.lines.length)
+        cdef double[::1] norms_out = norms, loads_out = loads
+        cdef Py_ssize_t turn, k
+        cdef double total, factor
+        cdef Row row
+        with nogil:
+            for turn in range(chosen.shape[0]):
+                self.poll(turn)
+                row, total = row_of(&self.lines, chosen[turn]), 0
+                for k in range(row.count):
+                    total += value_at(row, k) * value_at(row, k) * mobility[column_at(row, k)]
+                norms_out[turn], factor = total, 1 / (total + 1 / costs[chosen[turn]])
+                for k in range(row.count):
+                    loads_out[column_at(row, k)] += value_at(row, k) * value_at(row, k) * factor
+        return norms, loads
+
+    cdef inline int poll(self, Py_ssize_t turn) except -1 nogil:
+        return poll_interrupt(&self.next_poll) if turn % ROWS_BETWEEN_POLLS == 0 else 0
 
 
 cdef struct Record:
@@ -126,14 +176,16 @@ cdef struct Record:
 
 
 cdef class Sweeper(Workspace):
-    """The state of dual coordinate descent, which starts from 0 and keeps `w` equal to X' multipliers."""
+    """The state of dual coordinate descent, which starts from 0. Until `damp`, `w` equals X' multipliers."""
 
     cdef RowLoops rows
     cdef Record* records
     cdef Py_ssize_t* hot
     cdef double[::1] multipliers, w, w_total
+    cdef const double[::1] mobility
     cdef Py_ssize_t n_snapshots
-    cdef double coupling, next_poll_work
+    cdef double next_poll_work
+    cdef readonly double coupling
     cdef uint64_t seed
     cdef public double intercept
     cdef public double work         # entries read so far, with ROW_OVERHEAD more for each row
@@ -149,6 +201,7 @@ cdef class Sweeper(Workspace):
         """The intercept moves by `coupling` times each step."""
         cdef Py_ssize_t i
         self.rows, self.multipliers, self.w, self.coupling = rows, multipliers, w, coupling
+        self.mobility = None
         self.w_total = np.empty(len(w) if ROWS_FOR_AVERAGING * len(w) <= rows.lines.count else 0)
         self.reserve(&self.records, rows.lines.count * sizeof(Record))
         self.reserve(&self.hot, rows.lines.count * sizeof(Py_ssize_t))
@@ -156,6 +209,16 @@ cdef class Sweeper(Workspace):
             self.records[i] = Record(
                 row_of(&rows.lines, i), costs[i], 0, 1 / (squared_norms[i] + coupling), signs[i], 0
             )
+
+    def damp(
+        self, const Py_ssize_t[::1] active, const double[::1] mobility, const double[::1] squared_norms,
+        double coupling,
+    ):
+        """Move each weight by only its `mobility` times a step. Only the `active` rows may then be swept."""
+        cdef Py_ssize_t turn
+        self.mobility, self.coupling = mobility, coupling
+        for turn in range(active.shape[0]):
+            self.records[active[turn]].inverse_curvature = 1 / (squared_norms[turn] + coupling)
 
     def sweep(self, Py_ssize_t[::1] active, double settled, double negligible):
         """Visit each active row once, and return how many stay active; they come first.
@@ -201,6 +264,7 @@ cdef class Sweeper(Workspace):
         """Maximize the dual over each row's multiplier once, in a new order; keep those still wanted."""
         cdef Record* record
         cdef double* w = &self.w[0]
+        cdef const double* mobility = NULL if self.mobility is None else &self.mobility[0]
         cdef Py_ssize_t turn, i, n_kept = 0, n_movable = 0, next_snapshot = snapshot_period - 1
         cdef double size, shortfall, room, violation, step, gap = 0, violations = 0
         shuffle(order, count, &self.seed)
@@ -214,7 +278,7 @@ cdef class Sweeper(Workspace):
             record = self.records + i
             size = record.sign * record.multiplier
             shortfall = 1 - record.sign * (row_dot(record.row, w) + self.intercept)
-            room = record.cost * (shortfall > 0) - size
+            room = record.cost * (0.5 + copysign(0.5, shortfall)) - size  # with no branch to mispredict
             violation = fabs(shortfall) * (room != 0)
             self.work += record.row.count + ROW_OVERHEAD
             gap += room * shortfall
@@ -230,7 +294,10 @@ cdef class Sweeper(Workspace):
                 self.total += step
                 self.total_size += record.sign * step
                 self.intercept += self.coupling * step
-                add_row(record.row, step, w)
+                if mobility == NULL:
+                    add_row(record.row, step, w)
+                else:
+                    add_damped_row(record.row, step, mobility, w)
             if turn == next_snapshot:
                 add_line(w, DENSE, self.w.shape[0], <double>1, &self.w_total[0])
                 self.n_snapshots += 1

@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..matrix import Coefficients, Matrix, as_training_matrix
-from ..matrix.interface import Floats
+from ..matrix.interface import Floats, Indices
+from .offsets import large_offsets, shifted
 from .rows import Rows, inner
 
 # Beyond these, the squares that the solvers form would overflow or vanish.
@@ -43,26 +44,28 @@ class Problem:
         self.C = default_cost(squared_norms, norm_weights) if C is None else C
         _require_costs_in_range(self.C, weights, signs, squared_norms)
 
-        self._kept_rows = np.flatnonzero(self.C * weights)
-        self.signs, self.costs = signs[self._kept_rows], self.C * weights[self._kept_rows]
-        self.lower, self.upper = (
-            np.minimum(self.signs * self.costs, 0),
-            np.maximum(self.signs * self.costs, 0),
-        )
-        self.rows = self._simplified(rows)
-        self.squared_norms = squared_norms if self.rows is rows else self.rows.loops.squared_norms()
+        costs = self.C * weights
+        self._kept_rows: slice | Indices = slice(None)
+        if costs.min() == 0:
+            self._kept_rows = np.flatnonzero(costs)
+            rows = Rows(rows.array[self._kept_rows], rows.n_threads)
+        self.signs, self.costs = signs[self._kept_rows], costs[self._kept_rows]
+        bounds = self.signs * self.costs
+        self.lower, self.upper = np.minimum(bounds, 0), np.maximum(bounds, 0)
+        self.rows, self.squared_norms = self._simplified(rows, squared_norms[self._kept_rows])
         self.mean_squared_norm = float(self.squared_norms.mean()) or 1 / float(self.costs.max())
 
-    def _simplified(self, rows: Rows) -> Rows:
-        if len(self._kept_rows) < rows.shape[0]:
-            rows = Rows(rows.array[self._kept_rows], rows.n_threads)
+    def _simplified(self, rows: Rows, squared_norms: Floats) -> tuple[Rows, Floats]:
         self._kept_columns = None
         if rows.shape[1] > rows.n_entries:
             rows, self._kept_columns = rows.without_empty_columns()
         self._moved, self._offsets = np.empty(0, np.intp), np.empty(0)
         if self.fit_intercept:
-            self._moved, self._offsets = rows.large_offsets()
-        return rows.shifted(self._moved, self._offsets) if len(self._moved) else rows
+            self._moved, self._offsets = large_offsets(rows, squared_norms)
+        if len(self._moved):
+            rows = shifted(rows, self._moved, self._offsets)
+            squared_norms = rows.loops.squared_norms()
+        return rows, squared_norms
 
     def score_rounding(self, w: Floats) -> float:
         """Return about how far rounding can move a score near 1, on the caller's X."""
@@ -110,9 +113,9 @@ def _checked_squared_norms(rows: Rows, matrix: Matrix, weights: Floats | None) -
 
 
 def _require_costs_in_range(C: float, weights: Floats, signs: Floats, squared_norms: Floats) -> None:
-    for side in (signs > 0, signs < 0):
-        largest = C * float(weights[side].max())
-        if not SMALLEST_COST < largest < LARGEST_COST / len(weights) / max(1.0, float(squared_norms.max())):
+    signed, most = signs * weights, LARGEST_COST / len(weights) / max(1.0, float(squared_norms.max()))
+    for largest in (C * abs(float(signed.max())), C * abs(float(signed.min()))):
+        if not SMALLEST_COST < largest < most:
             raise ValueError(
                 f"C times a class's largest weight is {largest:g}, which is too "
                 f"{'large' if largest > 1 else 'small'} to compute with; rescale C, the weights or X"

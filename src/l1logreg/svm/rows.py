@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 else:
     kernels = load_kernels("l1logreg.svm._kernels")
 
-SAMPLED_ROWS = 12
-
 
 def inner(u: Floats, v: Floats) -> float:
     """A dot product that neither wakes BLAS's threads nor depends on their number."""
@@ -59,35 +57,6 @@ class Rows:
         parts = self.array.data[used], indices, self.array.indptr
         narrow = sp.csr_array(parts, shape=(self.shape[0], len(columns)))
         return Rows(narrow, self.n_threads), columns.astype(np.intp)
-
-    def large_offsets(self) -> tuple[Indices, Floats]:
-        """Return the columns that lie so far from 0 that they should be moved, and where they lie.
-
-        The intercept makes up for any shift, so a few rows are evidence enough.
-        """
-        sample = self.array[np.linspace(0, self.shape[0] - 1, SAMPLED_ROWS).astype(np.intp)]
-        columns = np.arange(0 if self.is_sparse else self.shape[1])
-        values = (sample.data if self.is_sparse else sample.ravel()).astype(np.float64, copy=False)
-        if self.is_sparse:
-            stored, counts = np.unique(sample.indices, return_counts=True)
-            columns = stored[counts == SAMPLED_ROWS].astype(np.intp)
-            sample = sample[:, columns].toarray() if len(columns) else np.empty((SAMPLED_ROWS, 0))
-        low, high = sample.min(axis=0).astype(np.float64), sample.max(axis=0).astype(np.float64)
-        centres, spreads = (low + high) / 2, high - low
-        far = np.abs(centres) > spreads
-        # Moving costs a copy of X. It pays if the offsets outweigh the rest, or would cancel many digits.
-        dominates = inner(centres[far], centres[far]) > 0.8 * inner(values, values) / SAMPLED_ROWS
-        far &= dominates or bool(((np.abs(centres) > 100 * spreads) & (spreads > 0)).any())
-        return columns[far], centres[far]
-
-    def shifted(self, columns: Indices, offsets: Floats) -> "Rows":
-        """Return a copy with `offsets` subtracted from `columns`."""
-        shift = np.zeros(self.shape[1])
-        shift[columns] = offsets
-        if not self.is_sparse:
-            return Rows(self.array - shift, self.n_threads)
-        everywhere = sp.csr_array(np.ones((self.shape[0], 1))) @ sp.csr_array(shift[None])
-        return Rows(self.array - everywhere, self.n_threads)
 
 
 def _lines_of(array: Any) -> "core.Storage":

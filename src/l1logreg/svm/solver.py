@@ -17,6 +17,8 @@ from .problem import Problem
 STALLED_STAGES = 20
 # A relative gap that stays this large means that a few huge columns hold every coordinate step back.
 HOPELESS = 0.999
+# Damping those columns is worth a try where Newton's method would take this many passes for a digit.
+PASSES_WORTH_DAMPING = 100
 
 
 def solve(
@@ -35,15 +37,15 @@ def solve(
 
     for best in _while_it_pays(descent):
         if is_last(best):
-            return best, tuple(history)
-
-    newton = ProximalNewton(problem, best)
-    with serial_blas:
-        for point in _until_stalled(newton.iterates(goal)):
-            if point.objective < best.objective or goal.is_met(point):
-                best = point
-            if is_last(point, newton.step, newton.system.cg_iterations):
-                break
+            break
+    else:
+        newton = ProximalNewton(problem, best)
+        with serial_blas:
+            for point in _until_stalled(newton.iterates(goal)):
+                if point.objective < best.objective or goal.is_met(point):
+                    best = point
+                if is_last(point, newton.step, newton.system.cg_iterations):
+                    break
     if not goal.is_met(best):  # every iterate's lower bound holds, less its rounding, and so does 0
         bound = max(0.0, *(entry.objective * (1 - 1e-12) - entry.gap for entry in history))
         best = best._replace(gap=min(best.gap, best.objective - bound))
@@ -57,11 +59,12 @@ def _while_it_pays(descent: CoordinateDescent) -> Iterator[Certified]:
     by_factoring = min(100, 8 + (4e5 + side**3 / 3) / descent.pass_work)
     passes_for_a_digit = by_factoring if side <= SMALL_FACTOR else 150
     next_digit, deadline = 0.1, passes_for_a_digit
-    for point in descent.iterates(passes_for_a_digit):
+    for point in descent.iterates(passes_for_a_digit, passes_for_a_digit >= PASSES_WORTH_DAMPING):
         yield point
+        is_hopeless = not descent.damping and descent.passes >= 20 and point.gap > HOPELESS * point.objective
         if 0 < point.gap < next_digit * point.objective:
             next_digit, deadline = point.gap / point.objective / 10, descent.passes + passes_for_a_digit
-        elif descent.passes >= deadline or (descent.passes >= 20 and point.gap > HOPELESS * point.objective):
+        elif descent.passes >= deadline or is_hopeless:
             return
 
 
