@@ -10,6 +10,7 @@ include "selection.pxi"
 cdef enum:
     ENTRIES_CHECKED_TOGETHER = 1 << 13
     SHORTEST_BAND = 8
+    SUMS_AHEAD = 48     # how many entries before its use a column's sums are asked for
 
 cdef enum Task:
     DOT_LINES
@@ -132,7 +133,7 @@ cdef void visit_typed(
             add_selected(values, at, count, job.positions, job.vectors + line * width, width, out)
         elif job.task == SURVEY_ROWS:
             add_line_and_norms(
-                values, at, count, line_start(&lines, last) - start, job.vectors + line * width, width, out
+                values, at, count, line_start(&lines, lines.count) - start, job.vectors + line * width, width, out
             )
         elif job.task == COLUMN_MOMENTS:
             column_moments(
@@ -262,18 +263,20 @@ cdef inline void add_selected(
     Py_ssize_t width, double* out,
 ) noexcept nogil:
     """Do `add_line_many` for the selected positions of a sparse line, which are the rows of `out`."""
-    cdef int[ENTRIES_FILTERED_TOGETHER] kept
     cdef Py_ssize_t i, number
+    cdef uint64_t bits
     while count > 0:
-        prefetch_filter(values, at)
-        for i in range(filter_entries(positions, at, count, kept)):
-            number = number_in(positions, at[kept[i]])
+        for i in range(0, min(count, 64), 8):
+            prefetch_line(values, at, i + PREFETCH_ENTRIES)
+        bits = selected_bits(positions, at, count)
+        while bits:
+            i, bits = lowest_bit(bits), bits & (bits - 1)
+            number = number_in(positions, at[i])
             if width == 1:
-                out[number] += factors[0] * values[kept[i]]
+                out[number] += factors[0] * values[i]
             else:
-                add_line(factors, DENSE, width, <double>values[kept[i]], out + number * width)
-        values, at = values + ENTRIES_FILTERED_TOGETHER, at + ENTRIES_FILTERED_TOGETHER
-        count -= ENTRIES_FILTERED_TOGETHER
+                add_line(factors, DENSE, width, <double>values[i], out + number * width)
+        values, at, count = values + 64, at + 64, count - 64
 
 
 # When rows add to several sums for each column, dense rows keep each sum in a plane of its own, which
@@ -283,23 +286,30 @@ cdef inline void add_line_and_norms(
     const real* values, const stored_index* at, Py_ssize_t count, Py_ssize_t n_readable, const double* factors,
     Py_ssize_t width, Unaliased out,
 ) noexcept nogil:
-    cdef Py_ssize_t i
+    cdef Py_ssize_t lane, i = 0
+    cdef Py_ssize_t[8] columns
     cdef double factor = factors[0], x
-    cdef double* sums
+    cdef double* sums = <double*>out
     if at == NULL:
         add_line_many(values, at, count, factors, width, out)
         for i in range(count):
             out[count * width + i] += <double>values[i] * values[i]
         return
-    if width == 1 and count + 24 < n_readable:
-        for i in range(count):
-            keep_loop_scalar()
-            prefetch(values + i + PREFETCH_ENTRIES)
-            prefetch(<double*>out + 2 * <Py_ssize_t>at[i + 24])
-            x, sums = values[i], <double*>out + 2 * <Py_ssize_t>at[i]
-            (<TwoDoubles*>sums)[0] += two_doubles(factor * x, fabs(x))
-        return
-    for i in range(count):
-        sums = <double*>out + at[i] * (width + 1)
-        sums[width] += fabs(values[i])
-        add_line(factors, DENSE, width, <double>values[i], sums)
+    cdef const stored_index* ahead = at + min(SUMS_AHEAD, n_readable - count)
+    while width == 1 and i + 8 <= count:
+        prefetch_line(values, at, i + PREFETCH_ENTRIES)
+        for lane in range(8):
+            prefetch(sums + 2 * <Py_ssize_t>ahead[i + lane])
+            columns[lane] = at[i + lane]
+        for lane in range(8):
+            x = values[i + lane]
+            (<TwoDoubles*>sums)[columns[lane]] += two_doubles(factor * x, fabs(x))
+        i += 8
+    for i in range(i, count if width == 1 else 0):
+        keep_loop_scalar()
+        prefetch(sums + 2 * <Py_ssize_t>ahead[i])
+        (<TwoDoubles*>sums)[at[i]] += two_doubles(factor * values[i], fabs(values[i]))
+    for i in range(0 if width == 1 else count):
+        prefetch(sums + ahead[i] * (width + 1))
+        sums[at[i] * (width + 1) + width] += fabs(values[i])
+        add_line(factors, DENSE, width, <double>values[i], sums + at[i] * (width + 1))

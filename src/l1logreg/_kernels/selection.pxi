@@ -4,6 +4,7 @@ from libc.string cimport memset
 
 cdef extern from * nogil:
     int count_bits "__builtin_popcountll"(uint64_t word)
+    int lowest_bit "__builtin_ctzll"(uint64_t word)
 
 cdef enum:
     ENTRIES_FILTERED_TOGETHER = 256
@@ -58,6 +59,23 @@ cdef inline Py_ssize_t number_in(Selection selection, Py_ssize_t at) noexcept no
 
 cdef inline uint64_t is_selected(Selection selection, uint64_t at) noexcept nogil:
     return selection.words[at >> 6] >> (at & 63) & 1
+
+
+cdef inline uint64_t selected_bits(Selection selection, const index* at, Py_ssize_t count) noexcept nogil:
+    """Return a bit for each of a line's next 64 entries, which is set if it is selected."""
+    cdef uint64_t eight, bits = 0
+    cdef int lane, i = 0, n_entries = <int>min(count, 64)
+    while i + 8 <= n_entries:
+        eight = 0
+        for lane in range(7, -1, -1):
+            keep_loop_scalar()
+            eight = 2 * eight + is_selected(selection, at[i + lane])
+        bits |= eight << i
+        i += 8
+    for i in range(i, n_entries):
+        keep_loop_scalar()
+        bits |= is_selected(selection, at[i]) << i
+    return bits
 
 
 cdef inline int filter_entries(Selection selection, const index* at, Py_ssize_t count, int* kept_out) noexcept nogil:

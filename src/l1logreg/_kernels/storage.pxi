@@ -52,6 +52,13 @@ cdef void transfer_share(void* job, Share share) noexcept nogil:
     )
 
 
+cdef void mark_share(void* job, Share share) noexcept nogil:
+    cdef const Tour* tour = <const Tour*>job
+    mark_entries(
+        tour.lines, <const Transfer*>tour.job, piece_start(tour.n_visits, share), piece_end(tour.n_visits, share)
+    )
+
+
 cdef class Storage:
     """A matrix as a sequence of dense or sparse lines. It neither copies nor changes its arrays."""
 
@@ -303,29 +310,33 @@ cdef class Storage:
         if self.lines.indices == NULL:
             values = np.empty((job.n_columns, job.n_rows))
             job.values_out = <double*>address_of(values)
-            self.run_transfer(job, column_major, n_visits, work, n_parts)
+            self.run_transfer(transfer_share, job, column_major, n_visits, work, n_parts)
             return Storage.dense(values)
 
         within_lines = rows if column_major else columns
         if within_lines is not None and len(within_lines) < self.lines.length:
             _owner = select_positions(within_lines, self.lines.length, &job.within_lines)
+        if not column_major:
+            marks = np.empty((self.n_entries + 63) // 64, np.uint64)
+            job.marks = <uint64_t*>address_of(marks)
+            self.run_transfer(mark_share, job, False, len(marks), self.n_entries, n_parts)
         # Each thread gets its own run of every column, so that rows stay in order.
         cursors = np.zeros((n_parts, job.n_columns), np.int64)
         job.cursors = <int64_t*>address_of(cursors)
-        self.run_transfer(job, column_major, n_visits, work, n_parts)
+        self.run_transfer(transfer_share, job, column_major, n_visits, work, n_parts)
         starts = np.zeros(job.n_columns + 1, np.int64)
         np.cumsum(cursors.sum(axis=0), out=starts[1:])
         cursors[:] = starts[:job.n_columns] + cursors.cumsum(axis=0) - cursors
         values, indices = np.empty(starts[job.n_columns]), np.empty(starts[job.n_columns], np.int32)
         job.values_out, job.rows_out = <double*>address_of(values), <int32_t*>address_of(indices)
-        self.run_transfer(job, column_major, n_visits, work, n_parts)
+        self.run_transfer(transfer_share, job, column_major, n_visits, work, n_parts)
         return Storage.view_sparse(values, indices, starts, job.n_rows)
 
     cdef int run_transfer(
-        self, Transfer job, bint column_major, Py_ssize_t n_visits, double work, int n_parts
+        self, Work step, Transfer job, bint column_major, Py_ssize_t n_visits, double work, int n_parts
     ) except -1:
         cdef Tour tour = Tour(&self.lines, &job, n_visits, NULL, NULL, 0, column_major)
         cdef double next_poll = 0
         with nogil:
-            run_waves(transfer_share, &tour, waves_for(work), n_parts, n_parts, &next_poll)
+            run_waves(step, &tour, waves_for(work), n_parts, n_parts, &next_poll)
         return 0

@@ -6,13 +6,15 @@ cdef struct Transfer:
     const Py_ssize_t* rows      # the rows to keep, or NULL for all
     Py_ssize_t n_rows
     Selection within_lines      # for sparse data, the positions to keep
+    uint64_t* marks             # for sparse rows, a bit for each entry that is at one of those
     int64_t* cursors            # for sparse data, where each thread puts each column's next entry
     double* values_out          # NULL while only counting entries into `cursors`
     int32_t* rows_out
 
 cdef enum:
-    # So many rows of a C-ordered array are turned together: each column then gets whole cache lines.
-    ROWS_TURNED_TOGETHER = 32
+    # So many rows of a C-ordered array are turned together: each column then gets a cache line's worth.
+    ROWS_TURNED_TOGETHER = 8
+    ENTRIES_TURNED_TOGETHER = 256
 
 
 cdef void transfer(
@@ -45,8 +47,10 @@ cdef void transfer_typed(
         while first < last:
             copy_dense(values, lines.stride, 1, &job, first, min(first + ROWS_TURNED_TOGETHER, last), 0, job.n_columns)
             first += ROWS_TURNED_TOGETHER
+    elif from_columns:
+        copy_sparse_columns(values, indices, lines, job, first, last)
     else:
-        copy_sparse(values, indices, lines, job, from_columns, first, last)
+        turn_sparse_rows(values, indices, lines, job, first, last)
 
 
 cdef inline void copy_dense(
@@ -56,38 +60,129 @@ cdef inline void copy_dense(
     cdef Py_ssize_t i, j
     cdef const real* column
     cdef double* copy
+    cdef const Py_ssize_t* rows = job.rows
+    cdef Positions at
     for j in range(first_column, last_column):
         column, copy = values + job.columns[j] * column_stride, job.values_out + j * job.n_rows
-        for i in range(first_row, last_row):
-            copy[i] = column[(i if job.rows == NULL else job.rows[i]) * row_stride]
+        prefetch(copy + last_row)
+        i = first_row
+        while i + 4 <= last_row:
+            at = Positions(i, i + 1, i + 2, i + 3) if rows == NULL else four_positions(<const int64_t*>rows + i)
+            (<FourDoubles*>(copy + i))[0] = gather_doubles(
+                column, Positions(at.a * row_stride, at.b * row_stride, at.c * row_stride, at.d * row_stride)
+            )
+            i += 4
+        for i in range(i, last_row):
+            keep_loop_scalar()
+            copy[i] = column[(i if rows == NULL else rows[i]) * row_stride]
 
 
-cdef inline void copy_sparse(
-    const real* values, const stored_index* indices, const Lines* lines, Transfer job, bint from_columns,
-    Py_ssize_t first, Py_ssize_t last,
+cdef inline void copy_sparse_columns(
+    const real* values, const stored_index* indices, const Lines* lines, Transfer job, Py_ssize_t first,
+    Py_ssize_t last,
 ) noexcept nogil:
-    cdef const Py_ssize_t* chosen = job.columns if from_columns else job.rows
     cdef int[ENTRIES_FILTERED_TOGETHER] kept
-    cdef Py_ssize_t visit, line, start, end, n_kept, i, to, number
+    cdef Py_ssize_t visit, start, end, n_kept, i, to
     cdef bint counting = job.values_out == NULL
-    cdef bint as_one_row = counting and not from_columns and chosen == NULL     # since rows are short
-    for visit in range(first, min(first + 1, last) if as_one_row else last):
-        line = visit if chosen == NULL else chosen[visit]
-        start, end = line_start(lines, line), line_start(lines, last if as_one_row else line + 1)
+    for visit in range(first, last):
+        start, end = line_start(lines, job.columns[visit]), line_start(lines, job.columns[visit] + 1)
         while start < end:
             prefetch_filter(<const real*>NULL if counting else values + start, indices + start)
             n_kept = filter_entries(job.within_lines, indices + start, end - start, kept)
-            if from_columns:
-                to = job.cursors[visit]
-                job.cursors[visit] += n_kept
-                for i in range(0 if counting else n_kept):
-                    job.values_out[to + i] = values[start + kept[i]]
-                    job.rows_out[to + i] = <int32_t>number_in(job.within_lines, indices[start + kept[i]])
-            else:
-                for i in range(n_kept):
-                    number = number_in(job.within_lines, indices[start + kept[i]])
-                    to = job.cursors[number]
-                    job.cursors[number] += 1
-                    if not counting:
-                        job.values_out[to], job.rows_out[to] = values[start + kept[i]], <int32_t>visit
+            to = job.cursors[visit]
+            job.cursors[visit] += n_kept
+            for i in range(0 if counting else n_kept):
+                job.values_out[to + i] = values[start + kept[i]]
+                job.rows_out[to + i] = <int32_t>number_in(job.within_lines, indices[start + kept[i]])
             start += ENTRIES_FILTERED_TOGETHER
+
+
+cdef void mark_entries(const Lines* lines, const Transfer* job, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    """Fill words `first` to `last` of the job's marks."""
+    cdef Py_ssize_t word, line, start, n_entries = line_start(lines, lines.count)
+    cdef Py_ssize_t index_bytes = 8 if lines.wide_indices else 4
+    cdef Selection columns = job.within_lines
+    for word in range(first, last):
+        start = 64 * word
+        for line in range(index_bytes):
+            prefetch(lines.indices + (start + 512) * index_bytes + line * CACHE_LINE)
+        if columns.words == NULL:
+            job.marks[word] = ~<uint64_t>0
+        elif lines.wide_indices:
+            job.marks[word] = selected_bits(columns, <const int64_t*>lines.indices + start, n_entries - start)
+        else:
+            job.marks[word] = selected_bits(columns, <const int32_t*>lines.indices + start, n_entries - start)
+
+
+cdef struct Batch:
+    # Marked entries on their way. Short loops, each with one kind of scattered access, overlap their waits.
+    Py_ssize_t entries[ENTRIES_TURNED_TOGETHER + 64]
+    int32_t rows[ENTRIES_TURNED_TOGETHER + 64]
+
+
+cdef inline void turn_sparse_rows(
+    const real* values, const stored_index* indices, const Lines* lines, Transfer job, Py_ssize_t first,
+    Py_ssize_t last,
+) noexcept nogil:
+    cdef Py_ssize_t visit, line, start, end, run, entry, size = 0
+    cdef uint64_t bits
+    cdef Batch batch
+    cdef bint counting = job.values_out == NULL
+    cdef bint as_one_row = counting and job.rows == NULL    # since rows may be short
+    for visit in range(first, min(first + 1, last) if as_one_row else last):
+        line = visit if job.rows == NULL else job.rows[visit]
+        start, end = line_start(lines, line), line_start(lines, last if as_one_row else line + 1)
+        while start < end:
+            run = min(64 - (start & 63), end - start)
+            bits = (job.marks[start >> 6] >> (start & 63)) & (~<uint64_t>0 >> (64 - run))
+            while bits:
+                entry, bits = start + lowest_bit(bits), bits & (bits - 1)
+                prefetch(indices + entry)
+                if not counting:
+                    prefetch(values + entry)
+                batch.entries[size], batch.rows[size] = entry, <int32_t>visit
+                size += 1
+            if size >= ENTRIES_TURNED_TOGETHER:
+                deliver(values, indices, job, &batch, size)
+                size = 0
+            start += run
+    deliver(values, indices, job, &batch, size)
+
+
+cdef inline void deliver(
+    const real* values, const stored_index* indices, Transfer job, const Batch* batch, Py_ssize_t size
+) noexcept nogil:
+    cdef int32_t[ENTRIES_TURNED_TOGETHER + 64] numbers
+    cdef Py_ssize_t[ENTRIES_TURNED_TOGETHER + 64] places
+    cdef Py_ssize_t i, lane
+    cdef Py_ssize_t[4] to
+    cdef double[4] moved
+    cdef int32_t[4] rows
+    for i in range(size):
+        keep_loop_scalar()
+        numbers[i] = <int32_t>number_in(job.within_lines, indices[batch.entries[i]])
+    i = 0
+    while i + 4 <= size:
+        for lane in range(4):
+            to[lane] = numbers[i + lane]
+        for lane in range(4):
+            places[i + lane] = job.cursors[to[lane]]
+            job.cursors[to[lane]] += 1
+        i += 4
+    for i in range(i, size):
+        places[i] = job.cursors[numbers[i]]
+        job.cursors[numbers[i]] += 1
+    if job.values_out == NULL:
+        return
+    i = 0
+    while i + 4 <= size:
+        keep_loop_scalar()
+        for lane in range(4):
+            to[lane], moved[lane], rows[lane] = places[i + lane], values[batch.entries[i + lane]], batch.rows[i + lane]
+        for lane in range(4):
+            prefetch(job.values_out + to[lane] + 16)
+            prefetch(job.rows_out + to[lane] + 16)
+            job.values_out[to[lane]], job.rows_out[to[lane]] = moved[lane], rows[lane]
+        i += 4
+    for i in range(i, size):
+        job.values_out[places[i]], job.rows_out[places[i]] = values[batch.entries[i]], batch.rows[i]

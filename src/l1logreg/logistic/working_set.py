@@ -24,6 +24,8 @@ MANY_COLUMNS, EAGER_GROWTH, NEARLY = 48, 3, 0.75
 # the gap by at most this factor. Its steps may cost so many passes, or more when no violator is known.
 ROUND_REDUCTION = 0.1
 PASSES_WHILE_GROWING, PASSES_WHEN_SETTLED = 2, 6
+# Where every pass reads all of X and no known violator is left out, finishing now may spare a round.
+PASSES_TO_SPARE_ONE = 1
 
 # Rough nanoseconds, on the scale of the kernels' own estimates.
 ROUND_COST = 30_000
@@ -79,14 +81,22 @@ class WorkingSetSolver(Solver):
             if newton.n_steps >= options.max_iter or newton.separable or (is_stuck and not n_violators):
                 return self._finish()
 
-            tol, atol, passes = tightening * options.tol, tightening * options.atol, PASSES_WHEN_SETTLED
+            steps_before, self._is_at_null_model = newton.n_steps, False
             if n_violators:
                 self._pack_violators(alpha)
-                atol, passes = max(atol, ROUND_REDUCTION * newton.distance), PASSES_WHILE_GROWING
-            steps_before, self._is_at_null_model = newton.n_steps, False
-            newton.minimize(tol, atol, options.max_iter - steps_before, passes * self._pass_cost())
+                self._step(tightening, PASSES_WHILE_GROWING, ROUND_REDUCTION * newton.distance)
+                if not (self.matrix.reads_columns or newton.stalled or screen.list_violators(alpha)):
+                    self._step(tightening, PASSES_TO_SPARE_ONE)
+            else:
+                self._step(tightening, PASSES_WHEN_SETTLED)
             if newton.n_steps == steps_before and not n_violators:
                 tightening *= 0.1  # the estimate that stops the steps lies below the true gap
+
+    def _step(self, tightening: float, passes: float, enough: float = 0) -> None:
+        """Take steps until the tolerance or a distance of `enough` is reached, or they cost so many passes."""
+        newton, options = self.newton, self.options
+        tol, atol = tightening * options.tol, max(tightening * options.atol, enough)
+        newton.minimize(tol, atol, options.max_iter - newton.n_steps, passes * self._pass_cost())
 
     def _solve_together(self, alphas: Sequence[float], watch: float) -> Iterator[LogisticModel]:
         """Solve on the packed columns at each alpha, and check them all in one pass.

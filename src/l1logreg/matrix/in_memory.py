@@ -37,6 +37,10 @@ class InMemoryMatrix(Matrix):
             self._storage = core.Storage.dense(array.T if self.reads_columns else array)
         self.n_entries = self._storage.n_entries
 
+    @property
+    def cheap_columns(self) -> int:
+        return super().cheap_columns if self.is_sparse else 0  # dense rows give up only the values asked for
+
     def survey(self, vectors: Floats) -> tuple[Floats, Floats]:
         products, norms = self._storage.survey(vectors, self.reads_columns, self.n_threads)
         if not norms.max(initial=0) <= LARGEST_ENTRY:
