@@ -57,8 +57,8 @@ class Estimator(InputChecks, ClassifierMixin, BaseEstimator):
 
     def _adopt(self, model: Any) -> None:
         """Set the fitted attributes."""
-        names = getattr(self, "feature_names_in_", None)
-        self.model_ = model if names is None else replace(model, feature_names=tuple(names))
+        names = self._adopt_columns(model.n_features)
+        self.model_ = model if names is None else replace(model, feature_names=names)
         self.classes_ = model.classes
 
     def _predictor(self, X: Any = None) -> Any:

@@ -1,5 +1,6 @@
 """scikit-learn's checks of X and y, with short cuts for data that they would pass unchanged."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -16,14 +17,27 @@ class InputChecks:
     """The part of an estimator that takes in data."""
 
     def _training_data(self, X: Any, y: ArrayLike) -> tuple[Any, NDArray[Any]]:
-        """Check X and y, and set `n_features_in_` and `feature_names_in_`."""
-        if _is_plain(X) and type(y) is np.ndarray and y.shape == X.shape[:1] and y.dtype.kind in "biuU":
-            return validate_data(self, X, y, skip_check_array=True)
+        """Check X and y, and note the columns' names for `_adopt_columns`.
+
+        The checks run on a copy, so that a fit that fails leaves the last model with its own columns.
+        """
+        checker = copy.copy(self)
+        is_plain = (
+            _is_plain(X) and type(y) is np.ndarray and y.shape == X.shape[:1] and y.dtype.kind in "biuU"
+        )
         values = _frame_values(X)
-        if values is None:
-            return validate_data(self, X, y, **_AS_IT_LIES)
-        validate_data(self, X, y, skip_check_array=True)
-        return check_X_y(values, y, estimator=self, **_AS_IT_LIES)
+        X, y = validate_data(checker, X, y, skip_check_array=is_plain or values is not None, **_AS_IT_LIES)
+        self._new_names = getattr(checker, "feature_names_in_", None)
+        return (X, y) if values is None else check_X_y(values, y, estimator=self, **_AS_IT_LIES)
+
+    def _adopt_columns(self, n_features: int) -> tuple[str, ...] | None:
+        """Set `n_features_in_` and `feature_names_in_` once a fit has succeeded, and return the names."""
+        self.n_features_in_, names = n_features, vars(self).pop("_new_names", None)
+        if names is None:
+            vars(self).pop("feature_names_in_", None)
+            return None
+        self.feature_names_in_ = names
+        return tuple(names)
 
     def _new_data(self, X: Any) -> Any:
         """Check that the estimator is fitted, and that X has its features."""
@@ -46,7 +60,7 @@ class InputChecks:
         )
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "classes_")  # a fit that failed has already set n_features_in_
+        return hasattr(self, "classes_")
 
 
 def _is_plain(X: Any) -> bool:

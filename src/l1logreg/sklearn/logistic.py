@@ -162,16 +162,16 @@ class L1LogisticRegression(LogisticEstimator):
         alpha = (
             inverse(self.C) / total_weight(labels) if self.alpha is None else as_number(self.alpha, "alpha")
         )
-        start = self._start(labels.classes)
+        start = self._start(labels.classes, X.shape[1])
         options = self._options(X, labels, l1_ratio=self._l1_share(self.l1_ratio), warm_start=start)
         self._adopt(self._solve(X, labels, 0.0 if self.penalty is None else alpha, options))
         self.n_iter_ = iteration_counts([self.model_.n_iter])
         return self
 
-    def _start(self, classes: NDArray[Any]) -> LogisticModel | None:
+    def _start(self, classes: NDArray[Any], n_features: int) -> LogisticModel | None:
         if self.warm_start and hasattr(self, "classes_") and np.array_equal(self.classes_, classes):
             last = self._predictor()
-            return last if last.n_features == self.n_features_in_ else None
+            return last if last.n_features == n_features else None
         return None
 
 

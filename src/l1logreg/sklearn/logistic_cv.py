@@ -243,7 +243,6 @@ def _run_scorer(
 ) -> list[list[float]]:
     """Score one fold's models with any scorer, which takes an estimator and a copy of the rows."""
     stand_in = L1LogisticRegression()
-    stand_in.n_features_in_ = X.shape[1]
     X, y, weights = X[test.indices], y[test.indices], test.weights(weights)
     keywords = {} if weights is None else {"sample_weight": weights}
 
