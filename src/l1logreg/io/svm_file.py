@@ -68,10 +68,8 @@ def read(source: Source) -> SVMModel:
         _number(source, f"kernel parameter -{option}", float)
     remarks = _next_line(source, "kernel parameter -u").partition(b"#")[2].split(b"\t")
     metadata = model_metadata.from_comments(source, [remark.strip() for remark in remarks], VERSION)
-    if metadata and metadata.get("kind") != "svm":
-        raise source.error(
-            f"the kind of model, {metadata.get('kind')!r}, is unknown to this release of l1logreg"
-        )
+    if metadata:
+        model_metadata.require_kind(source, metadata.get("kind"), "svm")
     n_features = _count(source, "highest feature index", 0, limits.MAX_COLUMNS)
     n_rows = _count(source, "number of training rows", 0, limits.MAX_ROWS)
     n_vectors = _count(source, "number of support vectors plus 1", 1, limits.MAX_ROWS) - 1
