@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._kernel_module import core
 from .classifier import Classifier, Iteration
 from .labels import as_numbers
 from .matrix import Coefficients, as_matrix_like_training, lazy_on_dask
@@ -62,6 +63,9 @@ class LinearModel(Classifier):
     @lazy_on_dask
     def decision_function(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:
         """Return `X @ coef.T + intercept + offset`. For two classes, above 0 means the positive one."""
+        scores = core.score_few_rows(X, self.coefficients, self.intercept) if offset is None else None
+        if scores is not None:
+            return scores
         scores = as_matrix_like_training(X, self.n_features, self.feature_names).multiply(self.coefficients)
         scores += self.intercept
         if offset is not None:

@@ -2,8 +2,11 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
+from scipy.special import expit
 
 import l1logreg
+from l1logreg.matrix.in_memory import InMemoryMatrix
 from logistic_oracle import STORAGES, Reference, assert_optimal, random_data, random_options
 
 # Between them these reach both Hessians, both ways to form a Gram matrix, screening and threads.
@@ -63,6 +66,30 @@ def test_threads_reach_the_same_optimum_and_repeat_their_bits(storage):
     first, again = (l1logreg.fit(stored, y, 0.01, relative=True, tol=1e-10, n_threads=2) for _ in range(2))
     assert_optimal(first, X, y)
     assert first.coef.tobytes() == again.coef.tobytes()
+
+
+@pytest.mark.parametrize("n_threads", [2, 5])
+@pytest.mark.parametrize("layout", ["csc", "csr"])
+def test_threads_share_the_screen_and_the_steps_of_wide_data(layout, n_threads):
+    rng, m, n, n_entries = np.random.default_rng(4), 1500, 40_000, 2_000_000
+    places = rng.integers(m, size=n_entries), rng.integers(n, size=n_entries)
+    X, y = sp.coo_array((rng.random(n_entries), places)).asformat(layout), rng.integers(2, size=m)
+    matrix = InMemoryMatrix(X, None, n_threads)  # which allows more threads than cores
+    first, again = (l1logreg.fit(matrix, y, 0.05, relative=True, l1_ratio=0.02, tol=1e-10) for _ in range(2))
+    assert first.coef.tobytes() == again.coef.tobytes()
+    gradient = X.T @ (expit(X @ first.coef + first.intercept) - y) / m + 0.98 * first.alpha * first.coef
+    pulls = np.where(first.coef == 0, gradient.clip(-0.02 * first.alpha, 0.02 * first.alpha), 0)
+    np.testing.assert_allclose(gradient, pulls - 0.02 * first.alpha * np.sign(first.coef), atol=1e-8)
+
+
+@pytest.mark.parametrize("scale", [1e-60, 1, 1e60])
+def test_a_large_gram_matrix_in_any_units(scale):
+    X, y = random_data(np.random.default_rng(6), 2000, 300)
+    X[:, 150:] = X[:, :150] + 0.01 * X[:, 150:]  # too ill-conditioned for sweeps on factors
+    model = l1logreg.fit(X * scale, y, 1e-6, relative=True, tol=1e-9)
+    assert model.converged
+    assert model.objective == pytest.approx(l1logreg.fit(X, y, 1e-6, relative=True).objective, rel=2e-6)
+    assert model.n_iter <= 25
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

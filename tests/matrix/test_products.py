@@ -7,6 +7,7 @@ import pytest
 import scipy.sparse as sp
 
 from l1logreg.matrix import Coefficients, as_matrix
+from l1logreg.matrix.in_memory import InMemoryMatrix
 from logistic_oracle import STORAGES
 
 USED = np.array([3, 200, 399])
@@ -87,3 +88,24 @@ def test_columns_long_enough_to_be_read_in_bands(n_threads):
     np.testing.assert_allclose(products, X.T @ vector)
     np.testing.assert_allclose(norms, abs(X).sum(axis=0))
     np.testing.assert_allclose(matrix.correlate(vector, np.array([1, 5])), products[[1, 5]])
+
+
+@pytest.mark.parametrize("n_threads", [1, 3])
+@pytest.mark.parametrize("share_of_rows", [None, 0.7])
+@pytest.mark.parametrize("share_of_columns", [0.02, 0.6, 1])
+def test_columns_from_many_sparse_rows(share_of_columns, share_of_rows, n_threads):
+    rng = np.random.default_rng(4)
+    dense = rng.normal(size=(3001, 333)) * (rng.random((3001, 333)) < rng.random((3001, 1)) ** 3)
+    columns = np.flatnonzero(rng.random(333) < share_of_columns)
+    rows = None if share_of_rows is None else np.flatnonzero(rng.random(3001) < share_of_rows)
+    storage, lines = InMemoryMatrix(sp.csr_array(dense), None, n_threads).take_columns(columns, rows)
+    taken = sp.csc_array(storage.arrays, shape=(storage.line_length, len(lines)))
+    np.testing.assert_array_equal(taken.toarray(), dense[slice(None) if rows is None else rows][:, columns])
+
+
+@pytest.mark.parametrize("column", [0, 510, 511, 512, 513, 1199])
+def test_a_duplicate_entry_counts_in_the_moments_wherever_it_lies(column):
+    rows = np.tile([1, 2], 1200)
+    rows[2 * column + 1] = 1
+    X = sp.csc_array((np.ones(2400), rows, np.arange(0, 2401, 2)), shape=(8, 1200))
+    np.testing.assert_allclose(as_matrix(X).column_moments(np.full(8, 1 / 8))[1], X.toarray().std(axis=0))

@@ -25,6 +25,8 @@ cdef class Block(Workspace):
     cdef double* ones
     cdef double* dual_by_row
     cdef double* band_gradient
+    cdef double* score_copies
+    cdef Py_ssize_t* part_bounds
     cdef float* least_chances   # of each row, to be drawn for a Hessian
     cdef int32_t* table
     cdef list sources           # keeps alive what the columns point into
@@ -162,7 +164,7 @@ cdef class Block(Workspace):
             transpose(dual, width, self.m, self.dual_by_row)
             dual = self.dual_by_row
         self.reserve(&self.band_gradient, (n_waves > 1) * n_slots * width * sizeof(double))
-        cdef Product job = Product(self.columns + first_slot, NULL, n_slots, self.m, width, dual, gradient)
+        cdef Product job = Product(self.columns + first_slot, NULL, n_slots, self.m, width, dual, gradient, NULL, NULL)
         for wave in range(n_waves):
             poll_interrupt(&self.next_poll)
             run_wave(correlate_share, &job, wave, n_waves, pieces_for(n_threads), n_threads)
@@ -183,8 +185,28 @@ cdef class Block(Workspace):
             cost += reading_cost(self.columns + variables[a].slot)
         cdef int n_threads = self.threads_for_cost(cost)
         cdef Py_ssize_t n_waves = (row_bands(self.m, self.n_scores, cost, count) + n_threads - 1) // n_threads
-        cdef Product job = Product(self.columns, variables, count, self.m, self.n_scores, factors, scores_out)
-        return run_waves(multiply_share, &job, n_waves, n_threads, n_threads, &self.next_poll)
+        cdef Product job = Product(
+            self.columns, variables, count, self.m, self.n_scores, factors, scores_out, NULL, NULL
+        )
+        if n_threads > 1 and n_waves == 1 and self.m * self.n_scores < SEEKING_COST * count / 4:
+            return self.multiply_by_columns(job, cost, n_threads)
+        return run_waves(multiply_rows, &job, n_waves, n_threads, n_threads, &self.next_poll)
+
+    cdef int multiply_by_columns(self, Product job, double cost, int n_parts) except -1 nogil:
+        cdef Py_ssize_t part, a = 0, size = self.m * self.n_scores
+        cdef double cost_so_far = 0
+        self.reserve(&self.score_copies, (n_parts - 1) * size * sizeof(double))
+        self.reserve(&self.part_bounds, (n_parts + 1) * sizeof(Py_ssize_t))
+        for part in range(n_parts):
+            self.part_bounds[part] = a
+            while part < n_parts - 1 and a < job.count and cost_so_far * n_parts < cost * (part + 1):
+                cost_so_far += reading_cost(self.columns + job.variables[a].slot)
+                a += 1
+        self.part_bounds[n_parts], job.copies, job.bounds = job.count, self.score_copies, self.part_bounds
+        run_wave(multiply_columns, &job, 0, 1, n_parts, n_parts)
+        for part in range(n_parts - 1):
+            add_line(job.copies + part * size, DENSE, size, <double>1, job.out)
+        return 0
 
     cdef tuple export(self):
         """Return the features with a nonzero coefficient, those coefficients, and the raw intercepts."""

@@ -18,7 +18,11 @@ cdef struct Assessment:
 
 
 cdef inline void limit_scales(Scales* scales, const Term* term, double w, double gradient) noexcept nogil:
-    cdef double bound = term.upper if gradient < 0 else term.lower, limit
+    cdef double bound, limit
+    # Few lower a scale, so asking that first spares a branch that could not be predicted.
+    if fabs(gradient) * (scales.full if term.l2 > 0 else scales.needed) < term.l1 * (1 - 8 * DBL_EPSILON):
+        return
+    bound = term.upper if gradient < 0 else term.lower
     if fabs(gradient) > term.l1 > 0 and w != bound:
         limit = term.l1 / fabs(gradient) * (1 - 4 * DBL_EPSILON)
         scales.full = min(scales.full, limit)

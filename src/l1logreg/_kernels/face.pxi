@@ -1,4 +1,4 @@
-# Solving the Newton system on a face: the coordinates that are free to move smoothly.
+# The Newton system on a face, the coordinates that are free to move smoothly, and its direct solution.
 
 from scipy.linalg.cython_blas cimport dtrsv
 
@@ -10,15 +10,19 @@ cdef inline double factorization_cost(Py_ssize_t size) noexcept nogil:
     return <double>size * size * (2.0 + size / 150.0)
 
 
+cdef struct Tally:
+    # One thread's run of the members, and its sums. No two share a cache line.
+    Py_ssize_t first, last
+    double shifted_squares
+    double slope, damage, squared, overlap      # for conjugate gradients
+    Py_ssize_t n_clipped
+
+
 cdef void push_share(void* face, Share share) noexcept nogil:
-    (<Face>face).push_part(share)
+    (<DirectFace>face).push_part(share.part)
 
 
-cdef void read_share(void* face, Share share) noexcept nogil:
-    (<Face>face).read_part(share)
-
-
-cdef class Face(Workspace):
+cdef class DirectFace(Workspace):
     """The system (H + diag(shifts)) direction = residual, within limits on the direction."""
 
     cdef Hessian hessian
@@ -34,7 +38,9 @@ cdef class Face(Workspace):
     cdef double* states         # scratch, one for each thread
     cdef double* factor
     cdef double* blocked
-    cdef double* operand        # the vector that the threads are pushing or filling
+    cdef Py_ssize_t* bounds
+    cdef Tally* tallies
+    cdef const double* operand  # the vector that the threads are pushing
 
     cdef int begin(self, Py_ssize_t capacity) except -1 nogil:
         """Become empty, with room for `capacity` members."""
@@ -43,107 +49,48 @@ cdef class Face(Workspace):
         self.residual, self.least = self.shifts + capacity, self.shifts + 2 * capacity
         self.most, self.direction = self.shifts + 3 * capacity, self.shifts + 4 * capacity
         self.work, self.size = self.shifts + 5 * capacity, 0
-        self.reserve(&self.state, (1 + self.hessian.n_parts) * self.hessian.state_size * sizeof(double))
+        self.reserve(&self.state, (1 + self.hessian.n_adders) * self.hessian.state_size * sizeof(double))
         self.states = self.state + self.hessian.state_size
+        self.reserve(&self.bounds, (1 + self.hessian.n_adders) * sizeof(Py_ssize_t))
+        self.reserve(&self.tallies, self.hessian.n_adders * sizeof(Tally))
         return 0
+
+    cdef void share_out(self) noexcept nogil:
+        """Give each thread its run of the members."""
+        cdef Py_ssize_t part
+        self.hessian.share_out(self.members, self.size, self.hessian.n_adders, self.bounds)
+        for part in range(self.hessian.n_adders):
+            self.tallies[part].first, self.tallies[part].last = self.bounds[part], self.bounds[part + 1]
 
     cdef double push(self, const double* vector) except? -1 nogil:
         """Leave the Hessian's state for `vector` first in `states`; return the curvature along it."""
-        cdef Py_ssize_t f, part, n_parts = self.hessian.n_parts, state_size = self.hessian.state_size
+        self.share_out()
+        return self.push_by(push_share, vector)
+
+    cdef double push_by(self, Work work, const double* vector) except? -1 nogil:
+        cdef int part, n_parts = self.hessian.n_adders
+        cdef double curvature = 0
         poll_interrupt(&self.next_poll)
-        self.operand = <double*>vector
-        run_wave(push_share, <void*>self, 0, 1, n_parts, <int>n_parts)
-        for part in range(1, n_parts):
-            self.hessian.merge(self.states, self.states + part * state_size, 1)
-        cdef double curvature = self.hessian.curvature(self.states, self.members, vector, self.size)
-        for f in range(self.size):
-            curvature += self.shifts[f] * vector[f] * vector[f]
-        return curvature
+        self.operand = vector
+        run_wave(work, <void*>self, 0, 1, n_parts, n_parts)
+        for part in range(n_parts):
+            curvature += self.tallies[part].shifted_squares
+            if part > 0:
+                self.hessian.merge(self.states, self.states + part * self.hessian.state_size, 1)
+        return curvature + self.hessian.curvature(self.states, self.members, vector, self.size)
 
-    cdef inline bint is_held(self, Py_ssize_t f) noexcept nogil:
-        return self.direction[f] == self.least[f] or self.direction[f] == self.most[f]
-
-    cdef Py_ssize_t conjugate_gradients(self, double goal, Py_ssize_t max_iterations) except -1 nogil:
-        """Set `direction` and `state` by diagonally preconditioned conjugate gradients; return the iterations.
-
-        A coordinate that reaches its limit is held there, and the others go on without a restart.
-        Stops once the squared residual, in the preconditioner's norm, is below `goal`.
-        """
-        cdef double* residual = self.work
-        cdef double* scaled = self.work + self.size
-        cdef double* search = self.work + 2 * self.size
-        cdef double* inverses = self.work + 3 * self.size
-        cdef double squared, previous = INFINITY, overlap, slope, curvature, length, wanted
-        cdef Py_ssize_t f, iteration = 0
-        self.hessian.clear(self.state)
-        for f in range(self.size):
-            self.direction[f], search[f], scaled[f], residual[f] = 0, 0, 0, self.residual[f]
-            inverses[f] = 1 / (self.hessian.diagonal[self.members[f]] + self.shifts[f])
-        while iteration < max_iterations:
-            overlap = dense_dot(residual, scaled, self.size)
-            for f in range(self.size):
-                scaled[f] = residual[f] * inverses[f]
-            squared = dense_dot(residual, scaled, self.size)
-            if squared <= goal:
-                break
-            # Polak and Ribiere's form, which tolerates a face that changes a little.
-            overlap = max(squared - overlap, 0.0) / previous
-            for f in range(self.size):
-                search[f] = scaled[f] + overlap * search[f]
-            slope, curvature = dense_dot(residual, search, self.size), self.push(search)
-            iteration += 1
-            if not curvature > 0:
-                break
-            length, previous = self.tolerable_length(search, inverses, slope / curvature, slope), squared
-            self.hessian.merge(self.state, self.states, length)
-            for f in range(self.size):
-                wanted = self.direction[f] + length * search[f]
-                self.direction[f] = clip(wanted, self.least[f], self.most[f])
-                if self.direction[f] != wanted:
-                    self.hessian.add(self.state, self.members[f], self.direction[f] - wanted)
-                    search[f] = 0
-            self.compute_residual(residual)
-        return iteration
-
-    cdef void compute_residual(self, double* residual_out) noexcept nogil:
-        self.operand = residual_out
-        run_wave(read_share, <void*>self, 0, 1, pieces_for(self.hessian.n_parts), self.hessian.n_parts)
-
-    cdef void push_part(self, Share share) noexcept nogil:
-        cdef double* state = self.states + share.part * self.hessian.state_size
-        cdef Py_ssize_t f = share.part
+    cdef void push_part(self, Py_ssize_t part) noexcept nogil:
+        cdef double* state = self.states + part * self.hessian.state_size
+        cdef const double* vector = self.operand
+        cdef double shifted_squares = 0
+        cdef Py_ssize_t f, last = self.tallies[part].last
         self.hessian.clear(state)
-        while f < self.size:
-            self.hessian.expect(self.members[min(f + share.n_parts, self.size - 1)])
-            if self.operand[f] != 0:
-                self.hessian.add(state, self.members[f], self.operand[f])
-            f += share.n_parts
-
-    cdef void read_part(self, Share share) noexcept nogil:
-        cdef Py_ssize_t f
-        for f in range(piece_start(self.size, share), piece_end(self.size, share)):
-            self.hessian.expect(self.members[min(f + 1, self.size - 1)])
-            self.operand[f] = 0
-            if not self.is_held(f):
-                self.operand[f] = self.residual[f] - self.shifts[f] * self.direction[f]
-                self.operand[f] -= self.hessian.read(self.state, self.members[f])
-
-    cdef double tolerable_length(
-        self, const double* search, const double* inverses, double length, double slope
-    ) noexcept nogil:
-        """Shorten a step until holding coordinates at their limits costs well less than the step gains."""
-        cdef Py_ssize_t f
-        cdef double damage, wanted, beyond
-        while True:
-            damage = 0
-            for f in range(self.size):
-                wanted = self.direction[f] + length * search[f]
-                if not self.least[f] <= wanted <= self.most[f]:
-                    beyond = wanted - clip(wanted, self.least[f], self.most[f])
-                    damage += beyond * beyond / inverses[f]
-            if not damage > 0.3 * length * slope:
-                return length
-            length /= 2
+        for f in range(self.tallies[part].first, last):
+            self.hessian.expect(self.members[min(f + 1, last - 1)])
+            if vector[f] != 0:
+                self.hessian.add(state, self.members[f], vector[f])
+                shifted_squares += self.shifts[f] * vector[f] * vector[f]
+        self.tallies[part].shifted_squares = shifted_squares
 
     cdef int factorize(self, const double* matrix, Py_ssize_t stride) except -1 nogil:
         """Take the Cholesky factor of the system, with more damping if rounding has made it indefinite."""

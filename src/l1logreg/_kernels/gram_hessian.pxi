@@ -5,6 +5,7 @@ from libc.stdlib cimport qsort
 cdef enum:
     # A Cholesky factorization cannot be interrupted; at this size it takes a fraction of a second.
     MOST_GRAM_VARIABLES = 3000
+    ROUNDED_FROM = 256          # variables
     TILES_BETWEEN_FLUSHES = 16  # float32 sums are moved into float64 this often
 
 
@@ -48,16 +49,28 @@ cdef void add_share_of_rows(void* gram, Share share) noexcept nogil:
     (<GramHessian>gram).add_rows(share)
 
 
+cdef void update_share_of_rows(void* gram, Share share) noexcept nogil:
+    (<GramHessian>gram).update_rows(share)
+
+
+cdef void round_share_of_rows(void* gram, Share share) noexcept nogil:
+    (<GramHessian>gram).round_rows(share)
+
+
 cdef class GramHessian(Hessian):
     """A state is the product itself."""
 
     cdef bint precise           # float64 throughout, for problems too ill-conditioned for float32
     cdef double cost            # of forming it
     cdef double* matrix
+    cdef float* rounded         # a copy for products, which wait for memory once the matrix outgrows the cache
+    cdef bint is_rounded
     cdef Py_ssize_t stride, height
     cdef bint sparse_tiles
     cdef Strand* strands        # a list for each thread
     cdef double* scratch
+    cdef const double* vector   # of the update that the threads are making
+    cdef double factor
     cdef char* tiles
     cdef char* sums
     cdef Py_ssize_t tile_bytes, sums_bytes  # for each thread
@@ -65,6 +78,7 @@ cdef class GramHessian(Hessian):
     cdef int compute(self) except -1 nogil:
         cdef Py_ssize_t a, size = self.size
         self.product_cost = gram_product_cost(size)
+        self.n_adders = self.block.threads_for_cost(self.product_cost)
         self.stride = self.state_size = (size + FLOAT_LANES - 1) // FLOAT_LANES * FLOAT_LANES
         self.reserve(&self.matrix, size * self.stride * sizeof(double))
         self.reserve(&self.scratch, self.stride * sizeof(double))
@@ -78,7 +92,13 @@ cdef class GramHessian(Hessian):
         for a in range(size):
             self.diagonal[a] = max(self.matrix[a * self.stride + a], 0.0)
             self.rounding[a] = (DOUBLE_ROUNDING if self.precise else SINGLE_ROUNDING) * self.diagonal[a]
-        return self.eliminate_intercepts()
+        self.eliminate_intercepts()
+        self.is_rounded = size >= ROUNDED_FROM and not self.precise
+        for a in range(size if self.is_rounded else 0):     # the columns' units must suit float32
+            self.is_rounded &= self.rounding[a] == 0 or 1e-30 < self.rounding[a] < 1e20
+        self.reserve(&self.rounded, self.is_rounded * size * self.stride * sizeof(float))
+        self.round()
+        return 0
 
     cdef int sum_tiles(self) except -1 nogil:
         cdef Py_ssize_t part, wave, size = self.size, m = self.sample.n_rows
@@ -163,7 +183,10 @@ cdef class GramHessian(Hessian):
         return 0
 
     cdef void add(self, double* state, Py_ssize_t a, double amount) noexcept nogil:
-        add_line(self.matrix + a * self.stride, DENSE, self.stride, amount, state)
+        if self.is_rounded:
+            add_line(self.rounded + a * self.stride, DENSE, self.stride, amount, state)
+        else:
+            add_line(self.matrix + a * self.stride, DENSE, self.stride, amount, state)
 
     cdef double read(self, const double* state, Py_ssize_t a) noexcept nogil:
         return state[a]
@@ -178,10 +201,23 @@ cdef class GramHessian(Hessian):
 
     cdef void update(self, const double* vector, double factor) noexcept nogil:
         """Add `factor` times the outer product of `vector`."""
+        self.vector, self.factor = vector, factor
+        run_wave(update_share_of_rows, <void*>self, 0, 1, self.n_adders, self.n_adders)
+
+    cdef void update_rows(self, Share share) noexcept nogil:
         cdef Py_ssize_t a
-        for a in range(self.size):
-            add_line(vector, DENSE, self.size, factor * vector[a], self.matrix + a * self.stride)
+        for a in range(piece_start(self.size, share), piece_end(self.size, share)):
+            add_line(self.vector, DENSE, self.size, self.factor * self.vector[a], self.matrix + a * self.stride)
             self.diagonal[a] = max(self.matrix[a * self.stride + a], 0.0)
+
+    cdef void round(self) noexcept nogil:
+        if self.is_rounded:
+            run_wave(round_share_of_rows, <void*>self, 0, 1, self.n_adders, self.n_adders)
+
+    cdef void round_rows(self, Share share) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(piece_start(self.size, share) * self.stride, piece_end(self.size, share) * self.stride):
+            self.rounded[i] = <float>self.matrix[i]
 
     cdef int eliminate_intercepts(self) except -1 nogil:
         """Take the Schur complement, so that the intercepts follow every move at their best values."""
@@ -208,6 +244,7 @@ cdef class GramHessian(Hessian):
         if expected > 10 * noise and 0.1 * expected < observed < 10 * expected:
             self.update(gradient_changes, 1 / observed)
             self.update(predicted, -1 / expected)
+            self.round()
 
 
 cdef void add_dense_rows(

@@ -18,11 +18,11 @@ cdef class Hessian(Workspace):
     cdef double* diagonal
     cdef double* rounding       # what must be added to the diagonal to outweigh rounding errors
     cdef double product_cost
-    cdef int n_parts            # how many threads a product is worth
+    cdef int n_adders, n_readers    # how many threads the two halves of a product are worth
     cdef double least_curvature     # as a share of the mean, under full caution
 
     def __init__(self, Block block, RowSample sample):
-        self.block, self.sample, self.loss, self.n_parts = block, sample, sample.loss, 1
+        self.block, self.sample, self.loss, self.n_readers = block, sample, sample.loss, 1
 
     cdef int compute(self) except -1 nogil:
         """Set up the products, `diagonal` and `rounding`."""
@@ -35,6 +35,10 @@ cdef class Hessian(Workspace):
 
     cdef void expect(self, Py_ssize_t a) noexcept nogil:
         """Prepare to read coordinate `a` soon."""
+
+    cdef double cost_of(self, Py_ssize_t a) noexcept nogil:
+        """Return the relative cost of moving or reading coordinate `a`."""
+        return 1
 
     cdef void merge(self, double* state, const double* other, double factor) noexcept nogil:
         """Add `factor` times the vector of `other` to that of `state`."""
@@ -59,6 +63,22 @@ cdef class Hessian(Workspace):
         self.rounding = self.diagonal + size
         self.sample.draw(caution, self.least_curvature)
         return self.compute()
+
+    cdef void share_out(
+        self, const Py_ssize_t* members, Py_ssize_t count, int n_parts, Py_ssize_t* bounds_out
+    ) noexcept nogil:
+        """Cut a list of coordinates into runs of equal cost. Threads that keep to theirs keep them in cache."""
+        cdef Py_ssize_t i, part
+        cdef double total = 0, so_far = 0
+        for i in range(count if n_parts > 1 else 0):
+            total += self.cost_of(members[i])
+        i = 0
+        for part in range(n_parts):
+            while i < count and so_far * n_parts < total * part:
+                so_far += self.cost_of(members[i])
+                i += 1
+            bounds_out[part] = i
+        bounds_out[n_parts] = count
 
     cdef bint covers(self, const Variable* variables, Py_ssize_t size) noexcept nogil:
         """Whether every one of the variables, in the usual order, is among this Hessian's."""

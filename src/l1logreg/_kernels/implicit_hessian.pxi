@@ -78,7 +78,7 @@ cdef class ImplicitHessian(Hessian):
         self.coupling_offset = (n_factors - 1) * m * self.loss.n_scores
         self.state_size = self.rank + (m * (self.loss.n_scores + n_factors - 1) + 1) // 2
         self.product_cost = implicit_product_cost(self.block, self.variables, self.size, <double>m / self.loss.m)
-        self.n_parts = self.block.threads_for_cost(self.product_cost / 2 - self.state_size)
+        self.n_adders = self.n_readers = self.block.threads_for_cost(self.product_cost / 2 - 3 * self.state_size)
         for a in range(self.size):
             n_entries += min(self.column(a).count, m)
         self.reserve(&self.entries, n_factors * n_entries * sizeof(float))
@@ -97,8 +97,9 @@ cdef class ImplicitHessian(Hessian):
             elif self.column(a).rows != NULL:
                 factor.rows = <int32_t*>self.places + n_entries
             n_entries += min(self.column(a).count, m)
+        cdef int n_threads = threads_for(2 * n_entries, self.block.n_threads)
         run_waves(
-            fill_factors, <void*>self, waves_for(n_entries), 4 * pieces_for(self.n_parts), self.n_parts, &self.next_poll
+            fill_factors, <void*>self, waves_for(n_entries), 4 * pieces_for(n_threads), n_threads, &self.next_poll
         )
         return self.eliminate_intercepts()
 
@@ -178,6 +179,9 @@ cdef class ImplicitHessian(Hessian):
 
     cdef void expect(self, Py_ssize_t a) noexcept nogil:
         prefetch_start(self.factors[a].values, self.factors[a].short_rows, self.factors[a].count)
+
+    cdef double cost_of(self, Py_ssize_t a) noexcept nogil:
+        return 2 * COLUMN_COST + self.factors[a].count * (DENSE_COST if self.column(a).rows == NULL else SPARSE_COST)
 
     cdef void merge(self, double* state, const double* other, double factor) noexcept nogil:
         add_line(other, DENSE, self.rank, factor, state)

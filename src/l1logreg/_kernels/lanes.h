@@ -65,7 +65,7 @@ static inline int compress_lanes(Doubles v, int32_t first_row, double *values, i
                                        3, 0x300, 0x301, 0x30100, 0x302, 0x30200, 0x30201, 0x3020100};
     int kept = _mm256_movemask_pd((__m256d)(v != 0));
     Bits order = (Bits)_mm256_cvtepu8_epi64(_mm_cvtsi32_si128(ORDERS[kept]));
-    __m256i halves = (__m256i)(order << 1 | (order << 33) + (INT64_C(1) << 32));
+    __m256i halves = (__m256i)(order << 1 | ((order << 33) + (INT64_C(1) << 32)));
     _mm256_storeu_ps((float *)values, _mm256_permutevar8x32_ps((__m256)v, halves));
     _mm_storeu_si128((__m128i *)rows, _mm_add_epi32(_mm_cvtepu8_epi32(_mm_cvtsi32_si128(ORDERS[kept])), _mm_set1_epi32(first_row)));
     return __builtin_popcount(kept);

@@ -73,6 +73,27 @@ cdef inline Py_ssize_t count_falls(
     return falls_in(<const int32_t*>numbers, first, last, with_ties)
 
 
+cdef bint all_ascend(const Lines* lines) noexcept nogil:
+    """Whether indices fall only where a line begins. That takes no loop over each short line."""
+    if lines.wide_indices:
+        return falls_within_lines(<const int64_t*>lines.indices, lines[0]) == 0
+    return falls_within_lines(<const int32_t*>lines.indices, lines[0]) == 0
+
+
+cdef inline Py_ssize_t falls_within_lines(const stored_index* at, Lines lines) noexcept nogil:
+    cdef Py_ssize_t first, last, line, start, end, falls = 0
+    for first in range(0, lines.count, 512):
+        last = min(first + 512, lines.count)    # few enough to stay in cache
+        start = line_start(&lines, first)
+        falls += falls_in(at, max(start - 1, 0), line_start(&lines, last), True)
+        for line in range(first, last):
+            end = line_start(&lines, line + 1)
+            if 0 < start < end:
+                falls -= at[start] <= at[start - 1]
+            start = end
+    return falls
+
+
 cdef inline Py_ssize_t falls_in(
     const stored_index* numbers, Py_ssize_t first, Py_ssize_t last, bint with_ties
 ) noexcept nogil:

@@ -40,6 +40,7 @@ cdef void column_moments(
         centre = values[i] if at[i] == heaviest else centre
     i = 0
     while at == NULL and i + DOUBLE_LANES <= count:
+        prefetch(values + i + PREFETCH_ENTRIES)
         v = load(values + i) - centre
         weighted = v * load(weights + i)
         plain += weighted

@@ -6,44 +6,11 @@ include "bundles.pxi"
 include "layout.pxi"
 include "moments.pxi"
 include "selection.pxi"
+include "tasks.pxi"
+include "sparse_dots.pxi"
 
 cdef enum:
-    ENTRIES_CHECKED_TOGETHER = 1 << 13
-    SHORTEST_BAND = 8
     SUMS_AHEAD = 48     # how many entries before its use a column's sums are asked for
-
-cdef enum Task:
-    DOT_LINES
-    DOT_LINES_AT
-    COMBINE_LINES
-    COMBINE_LINES_AT
-    SURVEY_COLUMNS
-    SURVEY_ROWS
-    COLUMN_MOMENTS
-    ROW_MOMENTS
-    ABSOLUTE_SUM
-    ONLY_CHECK
-
-cdef struct Pass:
-    Task task
-    const Py_ssize_t* chosen    # the lines to visit, or NULL for all
-    const double* vectors       # C-ordered, `width` to a row
-    Py_ssize_t width
-    const double* centres       # for moments by rows: what to subtract from each column
-    Py_ssize_t centre_row       # and by columns: where to find that
-    double least_weight         # of a row, less rounding
-    Selection positions         # for COMBINE_LINES_AT
-    const int64_t* support      # for DOT_LINES_AT: the position of each of `vectors`
-    Py_ssize_t n_support
-    Py_ssize_t band, n_bands    # which share of each sparse line this turn takes; see `Storage.bands_for`
-    bint* found_bad_index       # NULL once the indices are known to be in range
-
-
-cdef inline Pass plain_pass(Task task) noexcept nogil:
-    cdef Pass job
-    memset(&job, 0, sizeof(job))
-    job.task, job.width, job.n_bands = task, 1, 1
-    return job
 
 
 cdef void visit_lines(
@@ -98,12 +65,7 @@ cdef void visit_typed(
         visit_bundles(all_values, lines, job, first, last, out)
         return
     if indices != NULL and width == 1 and job.task in (DOT_LINES, SURVEY_COLUMNS, COLUMN_MOMENTS):
-        if job.task == DOT_LINES:   # a constant task gives each its own loop
-            dot_sparse_lines(all_values, indices, lines, job, DOT_LINES, first, last, out)
-        elif job.task == SURVEY_COLUMNS:
-            dot_sparse_lines(all_values, indices, lines, job, SURVEY_COLUMNS, first, last, out)
-        else:
-            dot_sparse_lines(all_values, indices, lines, job, COLUMN_MOMENTS, first, last, out)
+        dot_sparse_lines(all_values, indices, &lines, &job, first, last, out)
         return
 
     if job.task == COMBINE_LINES and width == 1 and job.chosen == NULL:
@@ -148,12 +110,8 @@ cdef void visit_typed(
 cdef inline void prefetch_chosen(
     const real* values, const stored_index* indices, const Lines* lines, const Py_ssize_t* chosen
 ) noexcept nogil:
-    cdef Py_ssize_t start = line_start(lines, chosen[6]), i
     prefetch(lines.starts + chosen[16] * (8 if lines.wide_starts else 4))
-    for i in range(4):
-        prefetch(values + start + 8 * i)
-    prefetch(indices + start)
-    prefetch(indices + start + 16)
+    prefetch_entries(values, indices, line_start(lines, chosen[LINES_AHEAD]))
 
 
 cdef void visit_bundles(
@@ -177,85 +135,6 @@ cdef void visit_bundles(
             add_bundle(values, &bundle, lines.length, out, NULL)
         else:
             add_bundle(values, &bundle, lines.length, out, out + lines.length)
-
-
-cdef int64_t[16] FIRST_LANES = [-1, -1, -1, -1, -1, -1, -1, -1, 0, 0, 0, 0, 0, 0, 0, 0]
-
-
-cdef inline void dot_sparse_lines(
-    const real* all_values, const stored_index* indices, Lines lines, Pass job, Task task, Py_ssize_t first,
-    Py_ssize_t last, double* out,
-) noexcept nogil:
-    """Do the dot products of sparse lines with one vector, and with them a survey's norms or the moments.
-
-    Most columns of text are a few entries, and a loop over each would end in a mispredicted branch. So
-    entries go eight at a time, and those that belong to the next line are masked.
-    """
-    cdef Py_ssize_t visit, line, start, count, i, n_entries = line_start(&lines, lines.count)
-    cdef const real* values
-    cdef const stored_index* at
-    cdef real[8] last_values
-    cdef stored_index[8] last_at
-    cdef Lanes lanes
-    cdef Moments sums
-    for visit in range(first, last):
-        if job.chosen != NULL and visit + 16 < last:
-            prefetch_chosen(all_values, indices, &lines, job.chosen + visit)
-        line = visit if job.chosen == NULL else job.chosen[visit]
-        start, count = line_start(&lines, line), line_count(&lines, line)
-        lanes.products = lanes.squares = lanes.sizes = four_doubles(0, 0, 0, 0)
-        if job.n_bands > 1 and count >= SHORTEST_BAND * job.n_bands:
-            start += share_start(count, job.band, job.n_bands)
-            count = share_start(count, job.band + 1, job.n_bands) - share_start(count, job.band, job.n_bands)
-        elif job.band > 0:
-            continue
-        if job.band > 0:
-            lanes.products = four_doubles(out[visit], 0, 0, 0)
-            lanes.sizes = four_doubles(out[lines.count + visit] if task == SURVEY_COLUMNS else 0, 0, 0, 0)
-        values, at = all_values + start, indices + start
-        while count > 8:
-            prefetch_line(values, at, PREFETCH_ENTRIES)
-            add_eight(&lanes, task, load_four(values), load_four(values + 4), at, job.vectors)
-            values, at, count = values + 8, at + 8, count - 8
-        if at - indices + 8 > n_entries:
-            for i in range(8):
-                last_values[i], last_at[i] = values[i] if i < count else 0, at[i] if i < count else 0
-            values, at = last_values, last_at
-        if job.chosen == NULL:
-            prefetch_line(values, at, PREFETCH_ENTRIES)
-        if lines.length:
-            add_eight(
-                &lanes, task, mask_four(load_four(values), &FIRST_LANES[8 - count]),
-                mask_four(load_four(values + 4), &FIRST_LANES[12 - count]), at, job.vectors,
-            )
-        out[visit] = sum_of_four(lanes.products)
-        if task == SURVEY_COLUMNS:
-            out[lines.count + visit] = sum_of_four(lanes.sizes)
-        elif task == COLUMN_MOMENTS:
-            sums = Moments(out[visit], sum_of_four(lanes.squares), sum_of_four(lanes.sizes), 1)
-            out[lines.count + visit] = deviation_of(sums)
-            if not 2 * sums.plain * sums.plain <= sums.squares:    # sums about 0 would cancel
-                column_moments(
-                    all_values + start, indices + start, line_count(&lines, line), job.vectors, job.centre_row,
-                    job.least_weight, out + visit, out + lines.count + visit,
-                )
-
-
-cdef struct Lanes:
-    FourDoubles products, squares, sizes
-
-
-cdef inline void add_eight(
-    Lanes* lanes, Task task, FourDoubles low, FourDoubles high, const stored_index* at, const double* vector
-) noexcept nogil:
-    cdef FourDoubles a = low * gather_doubles(vector, four_positions(at))
-    cdef FourDoubles b = high * gather_doubles(vector, four_positions(at + 4))
-    lanes.products += a + b
-    if task == SURVEY_COLUMNS:
-        lanes.sizes += four_magnitudes(low) + four_magnitudes(high)
-    elif task == COLUMN_MOMENTS:
-        lanes.squares += a * low + b * high
-        lanes.sizes += four_magnitudes(a) + four_magnitudes(b)
 
 
 cdef inline void add_selected(

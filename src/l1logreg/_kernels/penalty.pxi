@@ -28,8 +28,9 @@ cdef inline bint is_unpenalized(const Term* term) noexcept nogil:
 cdef inline double violation(const Term* term, double w, double gradient) noexcept nogil:
     """Return how steeply loss plus penalty falls from w in its better direction; 0 or less at an optimum."""
     cdef double slope = gradient + term.l2 * w
-    cdef double upward = -slope - (term.l1 if w >= 0 else -term.l1)
-    cdef double downward = slope + (term.l1 if w > 0 else -term.l1)
+    # Signs without branches. Adding to +0 turns a w of -0 into +0.
+    cdef double upward = -slope - copysign(term.l1, w + 0.0)
+    cdef double downward = slope - copysign(term.l1, 0.0 - w)
     return max(upward if w < term.upper else -INFINITY, downward if w > term.lower else -INFINITY)
 
 

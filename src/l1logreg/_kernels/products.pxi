@@ -12,6 +12,8 @@ cdef struct Product:
     Py_ssize_t m, width
     const double* vector
     double* out
+    double* copies              # of `out`, where each part but the first takes some columns of B w
+    const Py_ssize_t* bounds    # and where each part's variables begin
 
 cdef enum:
     BAND_ROWS = 1 << 16     # so many rows' values stay in the second-level cache
@@ -61,9 +63,23 @@ cdef void correlate_share(void* product, Share share) noexcept nogil:
         dot_bundle_many(job.vector, &bundle, last - first, job.vector + first * job.width, job.width, job.out)
 
 
-cdef void multiply_share(void* product, Share share) noexcept nogil:
+cdef void multiply_rows(void* product, Share share) noexcept nogil:
     cdef Product job = (<Product*>product)[0]
-    cdef Py_ssize_t a, k, first = piece_start(job.m, share), last = piece_end(job.m, share)
+    multiply_band(job, piece_start(job.m, share), piece_end(job.m, share))
+
+
+cdef void multiply_columns(void* product, Share share) noexcept nogil:
+    """Short columns are not worth cutting into bands."""
+    cdef Product job = (<Product*>product)[0]
+    cdef Py_ssize_t first = job.bounds[share.part]
+    job.variables, job.vector, job.count = job.variables + first, job.vector + first, job.bounds[share.part + 1] - first
+    if share.part > 0:
+        job.out = job.copies + (share.part - 1) * job.m * job.width
+    multiply_band(job, 0, job.m)
+
+
+cdef void multiply_band(Product job, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    cdef Py_ssize_t a, k
     cdef double* scores
     cdef const Column* column
     cdef Band band

@@ -11,8 +11,8 @@ from l1logreg.parallel import raise_if_cancelled
 
 cdef enum:
     CACHE_LINE = 64
-    # Waking a sleeping thread costs about as much as reading this many matrix entries.
-    ENTRIES_FOR_A_THREAD = 100_000
+    # Handing work to another core costs about as much as reading this many matrix entries.
+    ENTRIES_FOR_A_THREAD = 50_000
 
 cdef double POLL_SECONDS = 0.05
 

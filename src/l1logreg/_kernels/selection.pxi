@@ -61,6 +61,17 @@ cdef inline uint64_t is_selected(Selection selection, uint64_t at) noexcept nogi
     return selection.words[at >> 6] >> (at & 63) & 1
 
 
+cdef inline Py_ssize_t list_bits(uint64_t bits, Py_ssize_t first, Py_ssize_t* numbers_out) noexcept nogil:
+    """List the set bits, counting from `first`; return how many there are.
+
+    Gathering outcomes as bits first is fast because a store whose address awaits one holds up later loads.
+    """
+    cdef Py_ssize_t i, count = count_bits(bits)
+    for i in range(count):
+        numbers_out[i], bits = first + lowest_bit(bits), bits & (bits - 1)
+    return count
+
+
 cdef inline uint64_t selected_bits(Selection selection, const index* at, Py_ssize_t count) noexcept nogil:
     """Return a bit for each of a line's next 64 entries, which is set if it is selected."""
     cdef uint64_t eight, bits = 0

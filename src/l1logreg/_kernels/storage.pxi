@@ -224,6 +224,7 @@ cdef class Storage:
         cdef Py_ssize_t n = self.lines.count if column_major else self.lines.length
         cdef Pass job = self.job_with(COLUMN_MOMENTS if column_major else ROW_MOMENTS, weights[:, None], m, None)
         job.centre_row, job.least_weight = weights.argmax(), max(weights.min(where=weights > 0, initial=1.0) / 2, 1e-14)
+        job.even_weight = weights[0] if weights.min() == weights[job.centre_row] else 0
         if column_major:
             return tuple(self.run(job, n, 2 * n, False, n_threads).reshape(2, n))
         return self.moments_by_rows(job, n_threads)
@@ -257,17 +258,6 @@ cdef class Storage:
             line_start(&self.lines, line + 1), True,
         )
 
-    cdef bint all_ascend(self) noexcept nogil:
-        """Whether indices fall only where a line begins. That takes no loop over each short line."""
-        cdef Py_ssize_t line, start
-        cdef Py_ssize_t falls = count_falls(self.lines.indices, self.lines.wide_indices, 0, self.n_entries, True)
-        for line in range(1, self.lines.count if self.n_entries > 1 else 0):
-            start = line_start(&self.lines, line)
-            falls -= (0 < start) & (start < line_start(&self.lines, line + 1)) & (
-                self.index_at(min(start, self.n_entries - 1)) <= self.index_at(max(start, 1) - 1)
-            )
-        return falls == 0
-
     def is_ascending(self, const Py_ssize_t[::1] chosen):
         """Whether the indices in each chosen line ascend strictly."""
         cdef Py_ssize_t visit
@@ -282,7 +272,7 @@ cdef class Storage:
         cdef Py_ssize_t line, entry
         cdef Py_ssize_t[::1] last_seen_in = None
         self.check_indices()
-        for line in range(0 if self.lines.indices == NULL or self.all_ascend() else self.lines.count):
+        for line in range(0 if self.lines.indices == NULL or all_ascend(&self.lines) else self.lines.count):
             if line % 1024 == 0:
                 PyErr_CheckSignals()
             if self.ascends(line):

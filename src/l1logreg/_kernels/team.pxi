@@ -47,16 +47,25 @@ cdef void run_wave(
 ) noexcept nogil:
     cdef Py_ssize_t part
     cdef double started = seconds_now() if n_threads > 1 else 0
-    cdef double[1] own_work_done = [started]
+    cdef double own_work_done = started
+    cdef double* clock = &own_work_done
     if n_threads == 1 or started < pause_end:
         for part in range(n_parts):
             work(job, Share(wave, n_waves, part, n_parts))
         return
-    for part in prange(n_parts, num_threads=n_threads, schedule="dynamic"):
-        work(job, Share(wave, n_waves, part, n_parts))
-        if threadid() == 0:
-            own_work_done[0] = seconds_now()
-    pause_if_late(started, own_work_done[0], seconds_now())
+    if n_parts == n_threads:    # each part then finds its data in the cache where it left them
+        for part in prange(n_parts, num_threads=n_threads, schedule="static"):
+            run_part(work, job, Share(wave, n_waves, part, n_parts), clock if threadid() == 0 else NULL)
+    else:
+        for part in prange(n_parts, num_threads=n_threads, schedule="dynamic"):
+            run_part(work, job, Share(wave, n_waves, part, n_parts), clock if threadid() == 0 else NULL)
+    pause_if_late(started, own_work_done, seconds_now())
+
+
+cdef inline void run_part(Work work, void* job, Share share, double* done_at_out) noexcept nogil:
+    work(job, share)
+    if done_at_out != NULL:
+        done_at_out[0] = seconds_now()
 
 
 cdef void pause_if_late(double started, double own_work_done, double now) noexcept nogil:

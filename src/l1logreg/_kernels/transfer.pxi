@@ -99,13 +99,13 @@ cdef inline void copy_sparse_columns(
 
 cdef void mark_entries(const Lines* lines, const Transfer* job, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
     """Fill words `first` to `last` of the job's marks."""
-    cdef Py_ssize_t word, line, start, n_entries = line_start(lines, lines.count)
+    cdef Py_ssize_t word, k, start, n_entries = line_start(lines, lines.count)
     cdef Py_ssize_t index_bytes = 8 if lines.wide_indices else 4
     cdef Selection columns = job.within_lines
     for word in range(first, last):
         start = 64 * word
-        for line in range(index_bytes):
-            prefetch(lines.indices + (start + 512) * index_bytes + line * CACHE_LINE)
+        for k in range(64 * index_bytes // CACHE_LINE):
+            prefetch(lines.indices + (start + 512) * index_bytes + k * CACHE_LINE)
         if columns.words == NULL:
             job.marks[word] = ~<uint64_t>0
         elif lines.wide_indices:

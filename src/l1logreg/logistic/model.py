@@ -1,6 +1,6 @@
 """Fitted logistic models, one at a time and along a path."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, overload
@@ -13,6 +13,8 @@ from ..classifier import ProbabilisticClassifier, Saveable, log_probabilities, p
 from ..linear_model import LinearModel, as_offsets
 from ..matrix import Coefficients, as_matrix_like_training, lazy_on_dask
 from ..tables import format_table
+
+Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -33,11 +35,11 @@ class LogisticModel(LinearModel, ProbabilisticClassifier):
     alpha_max: float = np.nan
 
     @lazy_on_dask
-    def class_scores(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:
+    def class_scores(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
         return log_probabilities(self.decision_function(X, offset=offset))
 
     @lazy_on_dask
-    def predict_proba(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:  # type: ignore[override]
+    def predict_proba(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:  # type: ignore[override]
         """Return each row's probability of each class, in the order of `classes`."""
         return probabilities(self.decision_function(X, offset=offset))
 
@@ -62,11 +64,11 @@ class LogisticPath(Saveable, Sequence[LogisticModel]):
         return LogisticPath(self.models[index]) if isinstance(index, slice) else self.models[index]
 
     @property
-    def alphas(self) -> NDArray[np.float64]:
+    def alphas(self) -> Floats:
         return np.array([model.alpha for model in self.models])
 
     @property
-    def intercepts(self) -> NDArray[np.float64]:
+    def intercepts(self) -> Floats:
         """Shape (alphas,), or (alphas, classes) for three or more classes."""
         return np.array([model.intercept for model in self.models])
 
@@ -105,7 +107,7 @@ class LogisticPath(Saveable, Sequence[LogisticModel]):
         return all(model.converged for model in self.models)
 
     @lazy_on_dask
-    def decision_function(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:
+    def decision_function(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
         """Return every model's decision values from one pass over X: (m, alphas) or (m, alphas, classes)."""
         matrix = as_matrix_like_training(X, self.n_features, self.feature_names)
         scores = matrix.multiply(self._coefficients).reshape(matrix.shape[0], len(self), self._n_scores)
@@ -121,15 +123,17 @@ class LogisticPath(Saveable, Sequence[LogisticModel]):
         return self.classes.take(scores > 0 if scores.ndim == 2 else scores.argmax(axis=2))
 
     @lazy_on_dask
-    def predict_log_proba(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:
+    def predict_log_proba(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
         """Return every model's log-probabilities, of shape (m, alphas, classes)."""
-        scores = self.decision_function(X, offset=offset)
-        flat = log_probabilities(scores.reshape(-1, *scores.shape[2:]))
-        return flat.reshape(*scores.shape[:2], len(self.classes))
+        return self._for_each_class(log_probabilities, self.decision_function(X, offset=offset))
 
-    def predict_proba(self, X: Any, *, offset: ArrayLike | None = None) -> NDArray[np.float64]:
+    @lazy_on_dask
+    def predict_proba(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
         """Return every model's probabilities, of shape (m, alphas, classes)."""
-        return np.exp(self.predict_log_proba(X, offset=offset))
+        return self._for_each_class(probabilities, self.decision_function(X, offset=offset))
+
+    def _for_each_class(self, link: Callable[[Floats], Floats], scores: Floats) -> Floats:
+        return link(scores.reshape(-1, *scores.shape[2:])).reshape(*scores.shape[:2], len(self.classes))
 
     def summary(self) -> str:
         """Tabulate each point's alpha, number of features, objective and duality gap."""

@@ -197,6 +197,7 @@ class WorkingSetSolver(Solver):
             self.dual_reach,
             alpha,
             self.newton.features,
+            self.matrix.n_threads,
         )
 
     def _pack_missing(self, features: NDArray[np.intp]) -> None:

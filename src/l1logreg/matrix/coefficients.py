@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+LARGEST_DENSE_MODEL = 1 << 22  # entries; beyond that, coefficients get their zeros only where X is larger yet
+
 
 @dataclass(frozen=True, eq=False)
 class Coefficients:
@@ -46,6 +48,11 @@ class Coefficients:
         dense[self.support] = self.values
         dense.flags.writeable = False
         return dense
+
+    @cached_property
+    def is_wide(self) -> bool:
+        """Whether `dense` is dear."""
+        return self.n_features * self.values.shape[1] > LARGEST_DENSE_MODEL
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Coefficients, (self.n_features, self.support, self.values)  # without the cached zeros

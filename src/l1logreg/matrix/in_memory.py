@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 # Picking a value out of a dense row, and a binary search, cost about as much as reading so many values.
 GATHER_COST, SEARCH_COST = 8, 64
-LARGEST_DENSE_MODEL = 1 << 22  # entries; beyond that, coefficients get their zeros only where X is larger yet
 
 
 class InMemoryMatrix(Matrix):
@@ -63,7 +62,7 @@ class InMemoryMatrix(Matrix):
         if self.reads_columns:
             chosen = None if len(support) == self.shape[1] else support
             return self._storage.combine_lines(values, chosen, self.n_threads)
-        is_wide = self.shape[1] * values.shape[1] > max(LARGEST_DENSE_MODEL, self.n_entries // 8)
+        is_wide = coefficients.is_wide and self.shape[1] * values.shape[1] > self.n_entries // 8
         if is_wide and self.is_sparse and SEARCH_COST * self.n_entries < self.shape[1]:
             return self._product_by_search(coefficients)
         if is_wide and values.shape[1] > 1:

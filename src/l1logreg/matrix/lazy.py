@@ -10,7 +10,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 def is_dask_array(X: Any) -> bool:
     """Whether X is a Dask array. Whoever has one has imported Dask already."""
-    return isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ()))
+    return "dask.array" in sys.modules and isinstance(X, getattr(sys.modules["dask.array"], "Array", ()))
 
 
 def lazy_on_dask(method: Method) -> Method:
