@@ -89,7 +89,7 @@ def test_a_large_gram_matrix_in_any_units(scale):
     model = l1logreg.fit(X * scale, y, 1e-6, relative=True, tol=1e-9)
     assert model.converged
     assert model.objective == pytest.approx(l1logreg.fit(X, y, 1e-6, relative=True).objective, rel=2e-6)
-    assert model.n_iter <= 25
+    assert model.history[-1].sweeps < 500
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

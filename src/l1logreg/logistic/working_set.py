@@ -93,7 +93,7 @@ class WorkingSetSolver(Solver):
                 tightening *= 0.1  # the estimate that stops the steps lies below the true gap
 
     def _step(self, tightening: float, passes: float, enough: float = 0) -> None:
-        """Take steps until the tolerance or a distance of `enough` is reached, or they cost so many passes."""
+        """Step until the tolerance or a distance of `enough` is reached, or so many passes are spent."""
         newton, options = self.newton, self.options
         tol, atol = tightening * options.tol, max(tightening * options.atol, enough)
         newton.minimize(tol, atol, options.max_iter - newton.n_steps, passes * self._pass_cost())
