@@ -5,7 +5,6 @@ from libc.stdlib cimport qsort
 cdef enum:
     # A Cholesky factorization cannot be interrupted; at this size it takes a fraction of a second.
     MOST_GRAM_VARIABLES = 3000
-    ROUNDED_FROM = 256          # variables
     TILES_BETWEEN_FLUSHES = 16  # float32 sums are moved into float64 this often
 
 
@@ -53,18 +52,12 @@ cdef void update_share_of_rows(void* gram, Share share) noexcept nogil:
     (<GramHessian>gram).update_rows(share)
 
 
-cdef void round_share_of_rows(void* gram, Share share) noexcept nogil:
-    (<GramHessian>gram).round_rows(share)
-
-
 cdef class GramHessian(Hessian):
     """A state is the product itself."""
 
     cdef bint precise           # float64 throughout, for problems too ill-conditioned for float32
     cdef double cost            # of forming it
     cdef double* matrix
-    cdef float* rounded         # a copy for products, which wait for memory once the matrix outgrows the cache
-    cdef bint is_rounded
     cdef Py_ssize_t stride, height
     cdef bint sparse_tiles
     cdef Strand* strands        # a list for each thread
@@ -92,13 +85,7 @@ cdef class GramHessian(Hessian):
         for a in range(size):
             self.diagonal[a] = max(self.matrix[a * self.stride + a], 0.0)
             self.rounding[a] = (DOUBLE_ROUNDING if self.precise else SINGLE_ROUNDING) * self.diagonal[a]
-        self.eliminate_intercepts()
-        self.is_rounded = size >= ROUNDED_FROM and not self.precise
-        for a in range(size if self.is_rounded else 0):     # the columns' units must suit float32
-            self.is_rounded &= self.rounding[a] == 0 or 1e-30 < self.rounding[a] < 1e20
-        self.reserve(&self.rounded, self.is_rounded * size * self.stride * sizeof(float))
-        self.round()
-        return 0
+        return self.eliminate_intercepts()
 
     cdef int sum_tiles(self) except -1 nogil:
         cdef Py_ssize_t part, wave, size = self.size, m = self.sample.n_rows
@@ -183,10 +170,7 @@ cdef class GramHessian(Hessian):
         return 0
 
     cdef void add(self, double* state, Py_ssize_t a, double amount) noexcept nogil:
-        if self.is_rounded:
-            add_line(self.rounded + a * self.stride, DENSE, self.stride, amount, state)
-        else:
-            add_line(self.matrix + a * self.stride, DENSE, self.stride, amount, state)
+        add_line(self.matrix + a * self.stride, DENSE, self.stride, amount, state)
 
     cdef double read(self, const double* state, Py_ssize_t a) noexcept nogil:
         return state[a]
@@ -209,15 +193,6 @@ cdef class GramHessian(Hessian):
         for a in range(piece_start(self.size, share), piece_end(self.size, share)):
             add_line(self.vector, DENSE, self.size, self.factor * self.vector[a], self.matrix + a * self.stride)
             self.diagonal[a] = max(self.matrix[a * self.stride + a], 0.0)
-
-    cdef void round(self) noexcept nogil:
-        if self.is_rounded:
-            run_wave(round_share_of_rows, <void*>self, 0, 1, self.n_adders, self.n_adders)
-
-    cdef void round_rows(self, Share share) noexcept nogil:
-        cdef Py_ssize_t i
-        for i in range(piece_start(self.size, share) * self.stride, piece_end(self.size, share) * self.stride):
-            self.rounded[i] = <float>self.matrix[i]
 
     cdef int eliminate_intercepts(self) except -1 nogil:
         """Take the Schur complement, so that the intercepts follow every move at their best values."""
@@ -244,7 +219,6 @@ cdef class GramHessian(Hessian):
         if expected > 10 * noise and 0.1 * expected < observed < 10 * expected:
             self.update(gradient_changes, 1 / observed)
             self.update(predicted, -1 / expected)
-            self.round()
 
 
 cdef void add_dense_rows(
