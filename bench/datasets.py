@@ -19,6 +19,12 @@ SYNTHETIC: dict[str, Callable[[], synthetic.Sample]] = {
     "tall": partial(synthetic.correlated, 20_000, 200),
     "wide": partial(synthetic.correlated, 200, 20_000),
     "clicks_5m": partial(synthetic.clicks, 5_000_000),
+    "embeddings": partial(synthetic.embeddings, 8_000, 384),
+    "measurements": partial(synthetic.measurements, 100_000),
+    "hashed": partial(synthetic.hashed, 60_000, 2**18),
+    "fingerprints": partial(synthetic.fingerprints, 15_000, 2048),
+    "expression": partial(synthetic.expression, 2_000, 12_000),
+    "spectra": partial(synthetic.spectra, 400, 1500),
     "text_multi": partial(synthetic.text, 5_000, 50_000, classes=8),
     "tall_multi": partial(synthetic.correlated, 5_000, 100, classes=5),
 }

@@ -97,6 +97,7 @@ class Suite:
 
 THREE_ALPHAS = ((0.1,), (0.01,), (0.001,))
 NEW_SYNTHETIC_SETS = ("text", "genotypes", "tall", "wide", "clicks_5m")
+UNSEEN_SETS = ("embeddings", "measurements", "hashed", "fingerprints", "expression", "spectra")
 SUITES = {
     "fit": Suite("single fits", race, THREE_ALPHAS, tuple(PEERS)),
     "new": Suite(
@@ -106,6 +107,14 @@ SUITES = {
         tuple(PEERS),
         synthetic_sets=NEW_SYNTHETIC_SETS,
         real_sets=(*DERIVED, "madelon", "colon", "internetad", *NEW_SYNTHETIC_SETS),
+    ),
+    "unseen": Suite(
+        "single fits on families that were kept out of tuning",
+        race,
+        THREE_ALPHAS,
+        tuple(PEERS),
+        synthetic_sets=UNSEEN_SETS,
+        real_sets=UNSEEN_SETS,
     ),
     "path": Suite("paths, to the same accuracy at every point", race, (PATH_RATIOS,), ("glmnet", "adelie")),
     "cv": Suite("five-fold cross-validation", cross_validation, (PATH_RATIOS,), ("glmnet",)),
