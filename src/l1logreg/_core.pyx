@@ -10,8 +10,8 @@ include "_kernels/lines.pxi"
 include "_kernels/elementary.pxi"
 # X' u and X w over the caller's CSC, CSR and dense buffers
 include "_kernels/passes.pxi"
-include "_kernels/transfer.pxi"
 include "_kernels/storage.pxi"
+include "_kernels/transfer.pxi"
 include "_kernels/few_rows.pxi"
 # The objective
 include "_kernels/penalty.pxi"

@@ -20,14 +20,13 @@ cdef inline const Py_ssize_t* first_or_null(const Py_ssize_t[::1] numbers) noexc
 
 
 cdef struct Tour:
-    # A pass or a transfer, and where its results go.
+    # A pass, and where its results go.
     const Lines* lines
-    const void* job
+    const Pass* job
     Py_ssize_t n_visits
     double* out
     double* copies      # of `out`, for each part but the first
     Py_ssize_t copy_size
-    bint from_columns
 
 
 cdef void visit_share(void* job, Share share) noexcept nogil:
@@ -38,25 +37,10 @@ cdef void visit_share(void* job, Share share) noexcept nogil:
     for turn in range(share.wave * n_turns, (share.wave + 1) * n_turns):
         piece = turn * share.n_parts + share.part
         visit_lines(
-            tour.lines, <const Pass*>tour.job, share_start(tour.n_visits, piece, n_pieces),
+            tour.lines, tour.job, share_start(tour.n_visits, piece, n_pieces),
             share_start(tour.n_visits, piece + 1, n_pieces),
             tour.copies + (share.part - 1) * tour.copy_size if share.part and tour.copy_size else tour.out,
         )
-
-
-cdef void transfer_share(void* job, Share share) noexcept nogil:
-    cdef const Tour* tour = <const Tour*>job
-    transfer(
-        tour.lines, (<const Transfer*>tour.job)[0], <int>share.part, tour.from_columns,
-        piece_start(tour.n_visits, share), piece_end(tour.n_visits, share),
-    )
-
-
-cdef void mark_share(void* job, Share share) noexcept nogil:
-    cdef const Tour* tour = <const Tour*>job
-    mark_entries(
-        tour.lines, <const Transfer*>tour.job, piece_start(tour.n_visits, share), piece_end(tour.n_visits, share)
-    )
 
 
 cdef class Storage:
@@ -122,7 +106,7 @@ cdef class Storage:
         results = np.zeros(out_size) if shared_out else np.empty(out_size)
         copies = np.zeros((n_parts - 1, copy_size)) if n_parts > 1 else results
         cdef Tour tour = Tour(
-            &self.lines, &job, n_visits, <double*>address_of(results), <double*>address_of(copies), copy_size, False
+            &self.lines, &job, n_visits, <double*>address_of(results), <double*>address_of(copies), copy_size
         )
         cdef bint found_bad_index = False
         job.n_bands = self.bands_for(job)
@@ -287,46 +271,4 @@ cdef class Storage:
 
     def copy_columns(self, columns, rows, bint column_major, int n_threads):
         """Return ascending `columns` of ascending `rows` (None for all) as new, packable column-major lines."""
-        cdef const Py_ssize_t[::1] column_numbers = columns, row_numbers = rows
-        cdef Py_ssize_t m = self.lines.length if column_major else self.lines.count
-        cdef Transfer job
-        self.check_indices()
-        memset(&job, 0, sizeof(job))
-        job.columns, job.n_columns = first_or_null(column_numbers), len(columns)
-        job.rows, job.n_rows = first_or_null(row_numbers), m if rows is None else len(rows)
-        cdef Py_ssize_t n_visits = job.n_columns if column_major else job.n_rows
-        cdef double work = <double>self.n_entries * n_visits / max(self.lines.count, 1)
-        cdef int n_parts = self.parts_for(work, n_threads)
-        if self.lines.indices == NULL:
-            values = np.empty((job.n_columns, job.n_rows))
-            job.values_out = <double*>address_of(values)
-            self.run_transfer(transfer_share, job, column_major, n_visits, work, n_parts)
-            return Storage.dense(values)
-
-        within_lines = rows if column_major else columns
-        if within_lines is not None and len(within_lines) < self.lines.length:
-            _owner = select_positions(within_lines, self.lines.length, &job.within_lines)
-        if not column_major:
-            marks = np.empty((self.n_entries + 63) // 64, np.uint64)
-            job.marks = <uint64_t*>address_of(marks)
-            self.run_transfer(mark_share, job, False, len(marks), self.n_entries, n_parts)
-        # Each thread gets its own run of every column, so that rows stay in order.
-        cursors = np.zeros((n_parts, job.n_columns), np.int64)
-        job.cursors = <int64_t*>address_of(cursors)
-        self.run_transfer(transfer_share, job, column_major, n_visits, work, n_parts)
-        starts = np.zeros(job.n_columns + 1, np.int64)
-        np.cumsum(cursors.sum(axis=0), out=starts[1:])
-        cursors[:] = starts[:job.n_columns] + cursors.cumsum(axis=0) - cursors
-        values, indices = np.empty(starts[job.n_columns]), np.empty(starts[job.n_columns], np.int32)
-        job.values_out, job.rows_out = <double*>address_of(values), <int32_t*>address_of(indices)
-        self.run_transfer(transfer_share, job, column_major, n_visits, work, n_parts)
-        return Storage.view_sparse(values, indices, starts, job.n_rows)
-
-    cdef int run_transfer(
-        self, Work step, Transfer job, bint column_major, Py_ssize_t n_visits, double work, int n_parts
-    ) except -1:
-        cdef Tour tour = Tour(&self.lines, &job, n_visits, NULL, NULL, 0, column_major)
-        cdef double next_poll = 0
-        with nogil:
-            run_waves(step, &tour, waves_for(work), n_parts, n_parts, &next_poll)
-        return 0
+        return copy_columns(self, columns, rows, column_major, n_threads)

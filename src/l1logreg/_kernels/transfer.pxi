@@ -1,6 +1,9 @@
 # Copying chosen columns out of any layout into float64 columns with int32 rows.
 
 cdef struct Transfer:
+    const Lines* lines
+    bint from_columns
+    Py_ssize_t n_visits         # to be shared out: lines, or words of `marks`
     const Py_ssize_t* columns
     Py_ssize_t n_columns
     const Py_ssize_t* rows      # the rows to keep, or NULL for all
@@ -17,37 +20,84 @@ cdef enum:
     ENTRIES_TURNED_TOGETHER = 256
 
 
-cdef void transfer(
-    const Lines* lines, Transfer job, int part, bint from_columns, Py_ssize_t first, Py_ssize_t last
-) noexcept nogil:
-    """Copy (or count) the job's columns `first` to `last`; from row-major data, its rows."""
+cdef Storage copy_columns(Storage source, columns, rows, bint column_major, int n_threads):
+    cdef const Py_ssize_t[::1] column_numbers = columns, row_numbers = rows
+    cdef Py_ssize_t m = source.lines.length if column_major else source.lines.count
+    cdef Transfer job
+    source.check_indices()
+    memset(&job, 0, sizeof(job))
+    job.lines, job.from_columns = &source.lines, column_major
+    job.columns, job.n_columns = first_or_null(column_numbers), len(columns)
+    job.rows, job.n_rows = first_or_null(row_numbers), m if rows is None else len(rows)
+    cdef Py_ssize_t n_visits = job.n_columns if column_major else job.n_rows
+    cdef double work = <double>source.n_entries * n_visits / max(source.lines.count, 1)
+    cdef int n_parts = source.parts_for(work, n_threads)
+    if source.lines.indices == NULL:
+        values = np.empty((job.n_columns, job.n_rows))
+        job.values_out = <double*>address_of(values)
+        run_transfer(transfer_share, job, n_visits, work, n_parts)
+        return Storage.dense(values)
+
+    within_lines = rows if column_major else columns
+    if within_lines is not None and len(within_lines) < source.lines.length:
+        _owner = select_positions(within_lines, source.lines.length, &job.within_lines)
+    if not column_major:
+        marks = np.empty((source.n_entries + 63) // 64, np.uint64)
+        job.marks = <uint64_t*>address_of(marks)
+        run_transfer(mark_share, job, len(marks), source.n_entries, n_parts)
+    # Each thread gets its own run of every column, so that rows stay in order.
+    cursors = np.zeros((n_parts, job.n_columns), np.int64)
+    job.cursors = <int64_t*>address_of(cursors)
+    run_transfer(transfer_share, job, n_visits, work, n_parts)
+    starts = np.zeros(job.n_columns + 1, np.int64)
+    np.cumsum(cursors.sum(axis=0), out=starts[1:])
+    cursors[:] = starts[:job.n_columns] + cursors.cumsum(axis=0) - cursors
+    values, indices = np.empty(starts[job.n_columns]), np.empty(starts[job.n_columns], np.int32)
+    job.values_out, job.rows_out = <double*>address_of(values), <int32_t*>address_of(indices)
+    run_transfer(transfer_share, job, n_visits, work, n_parts)
+    return Storage.view_sparse(values, indices, starts, job.n_rows)
+
+
+cdef int run_transfer(Work step, Transfer job, Py_ssize_t n_visits, double work, int n_parts) except -1:
+    cdef double next_poll = 0
+    job.n_visits = n_visits
+    with nogil:
+        run_waves(step, &job, waves_for(work), n_parts, n_parts, &next_poll)
+    return 0
+
+
+cdef void transfer_share(void* transfer, Share share) noexcept nogil:
+    """Copy (or count) a share of the columns; from row-major data, of the rows."""
+    cdef Transfer job = (<Transfer*>transfer)[0]
+    cdef const Lines* lines = job.lines
+    cdef Py_ssize_t first = piece_start(job.n_visits, share), last = piece_end(job.n_visits, share)
     cdef const float* singles = <const float*>lines.values
     cdef const double* doubles = <const double*>lines.values
     cdef const int32_t* narrow = <const int32_t*>lines.indices
     cdef const int64_t* wide = <const int64_t*>lines.indices
     if job.cursors != NULL:
-        job.cursors += part * job.n_columns
+        job.cursors += share.part * job.n_columns
     if lines.single_precision and lines.wide_indices:
-        transfer_typed(singles, wide, lines, job, from_columns, first, last)
+        transfer_typed(singles, wide, lines, job, first, last)
     elif lines.single_precision:
-        transfer_typed(singles, narrow, lines, job, from_columns, first, last)
+        transfer_typed(singles, narrow, lines, job, first, last)
     elif lines.wide_indices:
-        transfer_typed(doubles, wide, lines, job, from_columns, first, last)
+        transfer_typed(doubles, wide, lines, job, first, last)
     else:
-        transfer_typed(doubles, narrow, lines, job, from_columns, first, last)
+        transfer_typed(doubles, narrow, lines, job, first, last)
 
 
 cdef void transfer_typed(
-    const real* values, const stored_index* indices, const Lines* lines, Transfer job, bint from_columns,
-    Py_ssize_t first, Py_ssize_t last,
+    const real* values, const stored_index* indices, const Lines* lines, Transfer job, Py_ssize_t first,
+    Py_ssize_t last,
 ) noexcept nogil:
-    if indices == NULL and from_columns:
+    if indices == NULL and job.from_columns:
         copy_dense(values, 1, lines.stride, &job, 0, job.n_rows, first, last)
     elif indices == NULL:
         while first < last:
             copy_dense(values, lines.stride, 1, &job, first, min(first + ROWS_TURNED_TOGETHER, last), 0, job.n_columns)
             first += ROWS_TURNED_TOGETHER
-    elif from_columns:
+    elif job.from_columns:
         copy_sparse_columns(values, indices, lines, job, first, last)
     else:
         turn_sparse_rows(values, indices, lines, job, first, last)
@@ -97,12 +147,14 @@ cdef inline void copy_sparse_columns(
             start += ENTRIES_FILTERED_TOGETHER
 
 
-cdef void mark_entries(const Lines* lines, const Transfer* job, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
-    """Fill words `first` to `last` of the job's marks."""
+cdef void mark_share(void* transfer, Share share) noexcept nogil:
+    """Filter sparse rows once, for both the count and the copy."""
+    cdef const Transfer* job = <const Transfer*>transfer
+    cdef const Lines* lines = job.lines
     cdef Py_ssize_t word, k, start, n_entries = line_start(lines, lines.count)
     cdef Py_ssize_t index_bytes = 8 if lines.wide_indices else 4
     cdef Selection columns = job.within_lines
-    for word in range(first, last):
+    for word in range(piece_start(job.n_visits, share), piece_end(job.n_visits, share)):
         start = 64 * word
         for k in range(64 * index_bytes // CACHE_LINE):
             prefetch(lines.indices + (start + 512) * index_bytes + k * CACHE_LINE)

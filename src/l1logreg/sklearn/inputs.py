@@ -26,9 +26,9 @@ class InputChecks:
             _is_plain(X) and type(y) is np.ndarray and y.shape == X.shape[:1] and y.dtype.kind in "biuU"
         )
         values = _frame_values(X)
-        X, y = validate_data(checker, X, y, skip_check_array=is_plain or values is not None, **_AS_IT_LIES)
+        checked = validate_data(checker, X, y, skip_check_array=is_plain or values is not None, **_AS_IT_LIES)
         self._new_names = getattr(checker, "feature_names_in_", None)
-        return (X, y) if values is None else check_X_y(values, y, estimator=self, **_AS_IT_LIES)
+        return checked if values is None else check_X_y(values, y, estimator=self, **_AS_IT_LIES)
 
     def _adopt_columns(self, n_features: int) -> tuple[str, ...] | None:
         """Set `n_features_in_` and `feature_names_in_` once a fit has succeeded, and return the names."""
