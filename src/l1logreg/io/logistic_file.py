@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from ..errors import FormatError
 from ..logistic.model import LogisticModel, LogisticPath
 from ..matrix import Coefficients
-from . import model_metadata, writing
+from . import model_metadata
 from .label_encoding import decode_labels, encode_labels
 from .matrix_market import read_body, read_vector
 from .matrix_market_header import Header, read_header
 from .matrix_market_writer import write_matrix
 from .source import Source
+from .writable import writable_sparse
 
 VERSION = 1
 
@@ -42,10 +43,10 @@ _MOST_UNLABELLED_POINTS = 100_000  # anything wider is a feature file in a model
 def write(stream: IO[bytes], model: LogisticModel | LogisticPath) -> None:
     """Write a model as a dense column (or one for each class), or a path as sparse columns."""
     if isinstance(model, LogisticPath):
-        _write(stream, "path", model, writing.writable_sparse(_columns(model)))
+        _write(stream, "path", model, writable_sparse(_columns(model)))
     else:
         kind = "binary" if len(model.classes) == 2 else "multinomial"
-        _write(stream, kind, [model], writing.writable_sparse(_columns([model])).toarray(order="F"))
+        _write(stream, kind, [model], writable_sparse(_columns([model])).toarray(order="F"))
 
 
 def write_coefficients(stream: IO[bytes], path: LogisticPath, scales: NDArray | None) -> None:
@@ -53,7 +54,7 @@ def write_coefficients(stream: IO[bytes], path: LogisticPath, scales: NDArray | 
     columns = _columns(path)[1:]
     if scales is not None:
         columns.data *= scales[columns.indices]
-    _write(stream, "coefficients", path, writing.writable_sparse(columns))
+    _write(stream, "coefficients", path, writable_sparse(columns))
 
 
 def alphas_file(path_file: str) -> str:

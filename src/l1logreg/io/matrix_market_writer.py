@@ -11,6 +11,7 @@ from . import writing
 from ._formatter import Formatter
 from .files import File
 from .output import open_output
+from .writable import writable_array, writable_sparse
 
 
 def write_matrix_market(path: File, X: Any, *, comment: str = "", n_threads: int | None = None) -> None:
@@ -30,7 +31,7 @@ def write_matrix_market(path: File, X: Any, *, comment: str = "", n_threads: int
     n_threads : int, optional
         By default, the cores that this process may use.
     """
-    X = writing.writable_sparse(X) if sp.issparse(X) else writing.writable_array(X, "X")
+    X = writable_sparse(X) if sp.issparse(X) else writable_array(X, "X")
     if X.ndim == 1:
         X = X[:, None]
     if X.ndim != 2:

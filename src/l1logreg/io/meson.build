@@ -24,6 +24,7 @@ py.install_sources(
   'svm_file.py',
   'svmlight.py',
   'svmlight_writer.py',
+  'writable.py',
   'writing.py',
   subdir: 'l1logreg/io',
 )

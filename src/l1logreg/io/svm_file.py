@@ -8,13 +8,14 @@ import scipy.sparse as sp
 
 from ..matrix import Coefficients
 from ..svm.model import SVMModel
-from . import limits, model_metadata, writing
+from . import limits, model_metadata
 from ._tokenizer import Tokenizer
 from .faults import quoted
 from .label_encoding import decode_labels, encode_labels
 from .source import Source
 from .svmlight import Rows
 from .svmlight_writer import write_rows
+from .writable import writable_array
 
 VERSION = 1
 
@@ -38,7 +39,7 @@ def write(stream: IO[bytes], model: SVMModel) -> None:
         metadata["feature_names"] = model.feature_names
     if model.n_features > limits.MAX_COLUMNS:
         raise ValueError(f"the model has {model.n_features} features; a file's limit is {limits.MAX_COLUMNS}")
-    weights = writing.writable_array(model.coefficients.values[:, 0], "the model's coefficients")
+    weights = writable_array(model.coefficients.values[:, 0], "the model's coefficients")
     starts = np.r_[0 : max(len(weights), 1) : _WEIGHTS_IN_A_LINE, len(weights)]
     vectors = sp.csr_array((weights, model.support, starts), shape=(len(starts) - 1, model.n_features))
     header = [

@@ -11,6 +11,7 @@ from . import writing
 from ._formatter import Formatter
 from .files import File
 from .output import open_output
+from .writable import writable_array, writable_sparse
 
 
 def write_svmlight(
@@ -42,7 +43,7 @@ def write_svmlight(
     n_threads : int, optional
         By default, the cores that this process may use.
     """
-    X = writing.writable_sparse(X).tocsr() if sp.issparse(X) else writing.writable_array(X, "X")
+    X = writable_sparse(X).tocsr() if sp.issparse(X) else writable_array(X, "X")
     if X.ndim != 2:
         raise ValueError(f"X must be a matrix, but it has {X.ndim} dimensions")
     m = X.shape[0]
@@ -94,7 +95,7 @@ def _sparse_rows(X: Any, start: int, stop: int) -> tuple[NDArray, NDArray, NDArr
         (X.data[entries], X.indices[entries], starts - starts[0]), shape=(stop - start, X.shape[1]), copy=True
     )
     rows.sum_duplicates()  # SVMlight demands ascending indices
-    return np.diff(rows.indptr), rows.indices, writing.writable_array(rows.data, "a sum of duplicates in X")
+    return np.diff(rows.indptr), rows.indices, writable_array(rows.data, "a sum of duplicates in X")
 
 
 def _dense_rows(X: NDArray, start: int, stop: int) -> tuple[NDArray, NDArray, NDArray]:
@@ -104,7 +105,7 @@ def _dense_rows(X: NDArray, start: int, stop: int) -> tuple[NDArray, NDArray, ND
 
 
 def _one_a_row(values: ArrayLike, name: str, m: int) -> NDArray:
-    vector = writing.writable_array(values, name)
+    vector = writable_array(values, name)
     if vector.shape not in ((m,), (m, 1)):
         raise ValueError(f"{name} must have one value for each of X's {m} rows, not shape {vector.shape}")
     return np.ascontiguousarray(vector.ravel(), np.float64)
