@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import minimize
 
 from l1logreg import ConvergenceWarning, fit_nca
 from l1logreg.nca import fitting, lbfgs
@@ -254,3 +255,15 @@ print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert int(done.stdout) * 1024 < 300e6
+
+
+def test_a_step_that_falls_short_of_zero_by_rounding_still_converges(monkeypatch):
+    def falling_short(*arguments, **keywords):
+        result = minimize(*arguments, **keywords)
+        result.x[result.x == 0] = 5e-16
+        return result
+
+    monkeypatch.setattr("l1logreg.nca.lbfgs.minimize", falling_short)
+    model = fit_nca(*crossed_classes(0))
+    assert model.converged
+    assert len(model.support) < 10

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
-from .descent import Aim, Point, Solver, largest_violation
+from .descent import ROUNDING, Aim, Point, Solver, largest_violation
 from .neighbours import Floats, Mask
 
 FEWEST_ADDED = 32  # a working set may double, or grow by this many features
@@ -92,7 +92,8 @@ class LbfgsSolver(Solver):
             callback=after_iteration,
             options=limits,
         )
-        factors[working] = np.maximum(result.x, 0) * units
+        # A step to the bound can fall short by rounding, and no line search can see what is left.
+        factors[working] = np.where(result.x > ROUNDING, result.x * units, 0)
         return factors
 
 
