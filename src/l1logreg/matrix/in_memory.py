@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # Picking a value out of a dense row, and a binary search, cost about as much as reading so many values.
 GATHER_COST, SEARCH_COST = 8, 64
+LONGEST_SHORT_ROW = 128  # even a few columns take most of such a row's cache lines
 
 
 class InMemoryMatrix(Matrix):
@@ -38,7 +39,8 @@ class InMemoryMatrix(Matrix):
 
     @property
     def cheap_columns(self) -> int:
-        return super().cheap_columns if self.is_sparse else 0  # dense rows give up only the values asked for
+        # Long dense rows give up only the values asked for.
+        return super().cheap_columns if self.is_sparse or self.shape[1] <= LONGEST_SHORT_ROW else 0
 
     def survey(self, vectors: Floats) -> tuple[Floats, Floats]:
         products, norms = self._storage.survey(vectors, self.reads_columns, self.n_threads)
