@@ -2,6 +2,8 @@
 
 # Rough nanoseconds to read one entry. Only their ratios to other costs matter.
 cdef double SPARSE_COST = 0.4, DENSE_COST = 0.15, COLUMN_COST = 8
+# Threads finish together only if each column counts this much more, for the cache misses of short ones.
+cdef double SHARING_COST = 55
 # A sample of rows should hold about so many entries of each column, or all that it has.
 cdef double ROWS_FOR_A_COLUMN = 30
 
@@ -189,7 +191,7 @@ cdef class Block(Workspace):
             self.columns, variables, count, self.m, self.n_scores, factors, scores_out, NULL, NULL
         )
         if n_threads > 1 and n_waves == 1 and self.m * self.n_scores < SEEKING_COST * count / 4:
-            return self.multiply_by_columns(job, cost, n_threads)
+            return self.multiply_by_columns(job, cost + SHARING_COST * count, n_threads)
         return run_waves(multiply_rows, &job, n_waves, n_threads, n_threads, &self.next_poll)
 
     cdef int multiply_by_columns(self, Product job, double cost, int n_parts) except -1 nogil:
@@ -200,7 +202,7 @@ cdef class Block(Workspace):
         for part in range(n_parts):
             self.part_bounds[part] = a
             while part < n_parts - 1 and a < job.count and cost_so_far * n_parts < cost * (part + 1):
-                cost_so_far += reading_cost(self.columns + job.variables[a].slot)
+                cost_so_far += SHARING_COST + reading_cost(self.columns + job.variables[a].slot)
                 a += 1
         self.part_bounds[n_parts], job.copies, job.bounds = job.count, self.score_copies, self.part_bounds
         run_wave(multiply_columns, &job, 0, 1, n_parts, n_parts)
