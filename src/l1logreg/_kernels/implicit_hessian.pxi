@@ -181,7 +181,8 @@ cdef class ImplicitHessian(Hessian):
         prefetch_start(self.factors[a].values, self.factors[a].short_rows, self.factors[a].count)
 
     cdef double cost_of(self, Py_ssize_t a) noexcept nogil:
-        return COLUMN_COST + SHARING_COST + self.factors[a].count * (DENSE_COST if self.column(a).rows == NULL else SPARSE_COST)
+        cdef double entry_cost = DENSE_COST if self.column(a).rows == NULL else SPARSE_COST
+        return COLUMN_COST + SHARING_COST + self.factors[a].count * entry_cost
 
     cdef void merge(self, double* state, const double* other, double factor) noexcept nogil:
         add_line(other, DENSE, self.rank, factor, state)
