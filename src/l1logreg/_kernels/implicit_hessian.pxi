@@ -97,7 +97,7 @@ cdef class ImplicitHessian(Hessian):
             elif self.column(a).rows != NULL:
                 factor.rows = <int32_t*>self.places + n_entries
             n_entries += min(self.column(a).count, m)
-        cdef int n_threads = threads_for(2 * n_entries, self.block.n_threads)
+        cdef int n_threads = self.n_adders
         run_waves(
             fill_factors, <void*>self, waves_for(n_entries), 4 * pieces_for(n_threads), n_threads, &self.next_poll
         )
